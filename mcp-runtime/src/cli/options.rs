@@ -1,0 +1,197 @@
+//! The flags that every command takes.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use globset::{GlobBuilder, GlobMatcher};
+
+use crate::rest::is_secret_name;
+use crate::text::{listing, suggestion};
+use crate::tool::Tool;
+use crate::{Error, Secret, Server, Upstream, parse_duration};
+
+#[derive(Args, Clone, Default)]
+pub struct Options {
+    /// Send every operation here; without a path, the description's base path is kept
+    #[arg(long, value_name = "URL", help_heading = "Upstream")]
+    pub base_url: Option<String>,
+    /// Send a header with every request
+    #[arg(long, value_name = "'Name: ${VAR}'", help_heading = "Upstream")]
+    pub header: Vec<String>,
+    /// Fill one of the description's security schemes from a variable (user:password for basic)
+    #[arg(long, value_name = "SCHEME=VAR", help_heading = "Upstream")]
+    secret: Vec<String>,
+    /// Let redirects, credentials and references go to this host too
+    #[arg(long, value_name = "HOST", help_heading = "Upstream")]
+    pub allow_host: Vec<String>,
+    /// Let uploads name files below this folder
+    #[arg(long, value_name = "DIR", help_heading = "Upstream")]
+    upload_dir: Option<PathBuf>,
+    /// Have a person approve every call that is not a read
+    #[arg(long, help_heading = "Upstream")]
+    confirm_writes: bool,
+
+    /// Keep only the tools whose name matches
+    #[arg(long, value_name = "GLOB", help_heading = "Choosing tools")]
+    include: Vec<String>,
+    /// Leave out the tools whose name matches
+    #[arg(long, value_name = "GLOB", help_heading = "Choosing tools")]
+    exclude: Vec<String>,
+    /// Keep only the tools with this tag
+    #[arg(long, help_heading = "Choosing tools")]
+    tag: Vec<String>,
+    /// Keep only the tools with this HTTP method
+    #[arg(long, value_delimiter = ',', help_heading = "Choosing tools")]
+    method: Vec<String>,
+    /// Leave out every tool that is not known to be a read
+    #[arg(long, help_heading = "Choosing tools")]
+    read_only: bool,
+    /// Put this before every tool's name
+    #[arg(long, value_name = "TEXT", help_heading = "Choosing tools")]
+    prefix: Option<String>,
+    /// Advertise the output schemas of a description; clients then reject replies that depart from them
+    #[arg(long, help_heading = "Choosing tools")]
+    output_schemas: bool,
+
+    /// The deadline of a call [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = "Limits")]
+    timeout: Option<Duration>,
+    /// Cut larger results, to be read on with read_result [default: 40000]
+    #[arg(long, value_name = "BYTES|off", help_heading = "Limits")]
+    result_budget: Option<String>,
+    /// Change another limit, such as reply_bytes=100MB or task_timeout=2h
+    #[arg(long, value_name = "NAME=VALUE", help_heading = "Limits")]
+    pub limit: Vec<String>,
+
+    /// Write every raw message and upstream exchange to stderr, with credentials masked
+    #[arg(long)]
+    pub trace: bool,
+}
+
+/// Splits `Name: value`. The error does not repeat the text, which may hold a credential.
+pub fn split_header(text: &str) -> Result<(&str, Secret), Error> {
+    let (name, value) =
+        text.split_once(':').ok_or_else(|| Error::new("a header is written 'Name: value' or 'Name: ${VAR}'"))?;
+    if value.trim().is_empty() || ["bearer", "basic", "token"].contains(&value.trim().to_lowercase().as_str()) {
+        return Err(Error::new(format!(
+            "the header {name} has no value: put it in single quotes, so that the shell leaves ${{VAR}} alone"
+        )));
+    }
+    Ok((name.trim(), value.trim().into()))
+}
+
+impl Options {
+    pub fn apply(&self, mut server: Server) -> Result<Server, Error> {
+        self.apply_to_upstreams(&mut server)?;
+        let limits = &mut server.setup.environment.limits;
+        limits.timeout = self.timeout.unwrap_or(limits.timeout);
+        self.result_budget.iter().try_for_each(|budget| limits.set("result_budget", budget))?;
+        self.change_limits(limits)?;
+        server.setup.trace |= self.trace;
+        self.select(server)
+    }
+
+    pub fn change_limits(&self, limits: &mut crate::Limits) -> Result<(), Error> {
+        self.limit.iter().try_for_each(|setting| {
+            let (name, value) = setting.split_once('=').ok_or_else(|| Error::new("--limit is written NAME=VALUE"))?;
+            limits.set(name, value)
+        })
+    }
+
+    fn apply_to_upstreams(&self, server: &mut Server) -> Result<(), Error> {
+        let mut upstreams: Vec<&mut Upstream> =
+            server.groups.iter_mut().filter_map(|group| group.upstream.as_mut()).collect();
+        if upstreams.is_empty() && (self.base_url.is_some() || !self.header.is_empty() || !self.secret.is_empty()) {
+            return Err(Error::new(
+                "--base-url, --header and --secret are for an upstream, and this server forwards to none",
+            ));
+        }
+        for upstream in &mut upstreams {
+            **upstream = self.configure(upstream.clone())?;
+        }
+        let has_several_origins = upstreams.windows(2).any(|pair| pair[0].origin() != pair[1].origin());
+        if has_several_origins && self.header.iter().any(|header| header.split(':').next().is_some_and(is_secret_name))
+        {
+            return Err(Error::new(
+                "--header would send one credential to several APIs: give each its own `auth` instead",
+            ));
+        }
+        for secret in &self.secret {
+            let (scheme, variable) =
+                secret.split_once('=').ok_or_else(|| Error::new("--secret is written SCHEME=VAR"))?;
+            let owners: Vec<usize> =
+                (0..upstreams.len()).filter(|index| upstreams[*index].has_scheme(scheme)).collect();
+            if owners.len() > 1 {
+                return Err(Error::new(format!(
+                    "several APIs have the scheme `{scheme}`: fill it under `secrets` in the manifest"
+                )));
+            }
+            let owner = &mut upstreams[owners.first().copied().unwrap_or_default()];
+            **owner = owner
+                .clone()
+                .secret(scheme, Secret::variable(variable.trim_start_matches("${").trim_end_matches('}'))?)?;
+        }
+        Ok(())
+    }
+
+    fn configure(&self, mut upstream: Upstream) -> Result<Upstream, Error> {
+        if let Some(url) = &self.base_url {
+            upstream =
+                upstream.base_url(&Secret::from(url.as_str()).reveal()?).map_err(|error| error.at("--base-url"))?;
+        }
+        for header in &self.header {
+            let (name, value) = split_header(header)?;
+            upstream = upstream.header(name, value)?;
+        }
+        upstream = self.allow_host.iter().fold(upstream, Upstream::allow_host);
+        Ok(self.upload_dir.iter().fold(upstream, Upstream::upload_dir))
+    }
+
+    fn select(&self, server: Server) -> Result<Server, Error> {
+        let globs = |patterns: &[String]| -> Result<Vec<GlobMatcher>, Error> {
+            let compile =
+                |pattern: &String| GlobBuilder::new(pattern).case_insensitive(true).build().map_err(Error::new);
+            patterns.iter().map(|pattern| Ok(compile(pattern)?.compile_matcher())).collect()
+        };
+        let (include, exclude, options) = (globs(&self.include)?, globs(&self.exclude)?, self.clone());
+        let prefix = self.prefix.clone().unwrap_or_default();
+        let tools = || server.groups.iter().flat_map(|group| &group.tools);
+        // A misspelt `--exclude` would leave in just what was to be kept from the model.
+        if let Some(glob) =
+            include.iter().chain(&exclude).find(|glob| !tools().any(|tool| is_named(tool, glob, &prefix)))
+        {
+            let hint = suggestion(glob.glob().glob(), tools().map(|tool| tool.name.as_str()));
+            let is_exact = !glob.glob().glob().contains(['*', '?', '[', '{']);
+            let message = format!("no tool's name matches `{}`.{hint}", glob.glob());
+            if is_exact { Err(Error::new(message))? } else { crate::text::note(format_args!("warning: {message}")) }
+        }
+        let tags: indexmap::IndexSet<&str> = tools().flat_map(|tool| &tool.tags).map(String::as_str).collect();
+        if let Some(tag) = self.tag.iter().find(|tag| !tags.iter().any(|known| known.eq_ignore_ascii_case(tag))) {
+            return Err(Error::new(format!(
+                "no tool has the tag `{tag}`.{} There are: {}",
+                suggestion(tag, tags.iter().copied()),
+                listing(&tags, 40)
+            )));
+        }
+        Ok(server.select(move |tool| {
+            let is_any = |wanted: &[String], own: &mut dyn Iterator<Item = &str>| {
+                let own: Vec<&str> = own.collect();
+                wanted.is_empty() || wanted.iter().any(|wanted| own.iter().any(|own| own.eq_ignore_ascii_case(wanted)))
+            };
+            let is_kept = (include.is_empty() || include.iter().any(|glob| is_named(tool, glob, &prefix)))
+                && !exclude.iter().any(|glob| is_named(tool, glob, &prefix))
+                && is_any(&options.tag, &mut tool.tags.iter().map(String::as_str))
+                && is_any(&options.method, &mut tool.endpoint.iter().map(|endpoint| endpoint.method.as_str()))
+                && (!options.read_only || tool.is_read_only());
+            tool.confirm |= options.confirm_writes && !tool.is_read_only();
+            tool.returns.iter_mut().for_each(|returns| returns.is_advertised |= options.output_schemas);
+            tool.add_prefix(&prefix);
+            is_kept
+        }))
+    }
+}
+
+fn is_named(tool: &Tool, glob: &GlobMatcher, prefix: &str) -> bool {
+    glob.is_match(&tool.name) || glob.is_match(format!("{prefix}{}", tool.name))
+}

@@ -1,0 +1,90 @@
+//! Keeps some fields of a JSON value, straight from its text.
+
+use std::collections::BTreeMap;
+
+use crate::json::{ObjectWriter, Raw, push_compact, push_list};
+use crate::text::listing;
+
+/// Dotted paths, as a tree. A node without children keeps all that is below it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Fields {
+    children: BTreeMap<String, Fields>,
+    is_whole: bool,
+    was_found: bool,
+}
+
+/// No path is followed further than a message may nest.
+const MAX_DEPTH: usize = 64;
+
+impl Fields {
+    /// `None` if there are no paths, which keeps everything.
+    pub fn new<'a>(paths: impl IntoIterator<Item = &'a str>) -> Option<Self> {
+        let mut root = Self::default();
+        for path in paths.into_iter().flat_map(|path| path.split(',')).map(str::trim).filter(|path| !path.is_empty()) {
+            let path = path.replace("[]", "").replace("[*]", "");
+            let steps: Vec<&str> = path.split('.').filter(|step| !step.is_empty()).take(MAX_DEPTH).collect();
+            root.add(&steps);
+        }
+        (!root.children.is_empty()).then_some(root)
+    }
+
+    fn add(&mut self, steps: &[&str]) {
+        match steps.split_first() {
+            Some((first, rest)) => self.children.entry((*first).into()).or_default().add(rest),
+            None => self.is_whole = true,
+        }
+    }
+
+    /// The compact JSON that is left, and a warning if a path matched nothing although there was something to match.
+    pub fn apply(mut self, value: Raw<'_>) -> (String, Option<String>) {
+        // A model sees a list under `result`, and may well start its paths there.
+        if let Some(inner) = self.children.get("result").filter(|_| value.is_array() && self.children.len() == 1)
+            && !inner.is_whole
+            && value.items().next().is_some_and(|first| first.get("result").is_none())
+        {
+            self = inner.clone();
+        }
+        let mut out = String::new();
+        self.write(&mut out, value, 0);
+        let missing: Vec<&String> =
+            self.children.iter().filter(|(_, child)| !child.was_found).map(|(name, _)| name).collect();
+        let sample = if value.is_array() { value.items().next() } else { Some(value) };
+        let known = sample.filter(|sample| sample.is_object() && !missing.is_empty());
+        let warning = known.map(|sample| {
+            format!(
+                "No field is called {}. There are: {}.",
+                listing(missing, 10),
+                listing(sample.members().map(|(name, _)| name), 60)
+            )
+        });
+        (out, warning)
+    }
+
+    fn write(&mut self, out: &mut String, value: Raw<'_>, depth: usize) {
+        self.was_found = true;
+        if self.is_whole || depth > MAX_DEPTH || !(value.is_array() || value.is_object()) {
+            push_compact(out, value);
+        } else if value.is_array() {
+            push_list(out, value.items(), |out, item| self.write(out, item, depth + 1));
+        } else {
+            let mut object = ObjectWriter::new(out);
+            for (name, member) in value.members() {
+                if let Some(child) = self.child(&name) {
+                    child.write(object.key(&name), member, depth + 1);
+                }
+            }
+        }
+    }
+
+    /// A key may have dots of its own, as `@odata.count` does. `*` stands for any key.
+    fn child(&mut self, key: &str) -> Option<&mut Self> {
+        let exists = key.split('.').try_fold(&*self, |node, step| node.children.get(step)).is_some();
+        if !exists {
+            return self.children.get_mut("*");
+        }
+        key.split('.').try_fold(self, |node, step| {
+            node.was_found = true;
+            node.children.get_mut(step)
+        })
+    }
+}

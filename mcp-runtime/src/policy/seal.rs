@@ -1,0 +1,42 @@
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use ring::digest::{Context, SHA256};
+
+use crate::random;
+
+/// Seals state that passes through a client, which can then neither read nor alter it.
+pub(crate) struct Sealer(LessSafeKey);
+
+/// SHA-256 of the parts, in which no two lists of parts run together to the same bytes.
+pub(crate) fn digest(parts: &[&[u8]]) -> [u8; 32] {
+    let mut hash = Context::new(&SHA256);
+    for part in parts {
+        hash.update(&(part.len() as u64).to_le_bytes());
+        hash.update(part);
+    }
+    let mut digest = [0; 32];
+    digest.copy_from_slice(hash.finish().as_ref());
+    digest
+}
+
+impl Sealer {
+    /// Without a secret, what it seals opens only in this process.
+    pub fn new(secret: Option<&str>) -> Self {
+        let key = secret.map_or_else(random::bytes, |secret| digest(&[b"request state", secret.as_bytes()]));
+        Self(LessSafeKey::new(UnboundKey::new(&CHACHA20_POLY1305, &key).expect("the key has 32 bytes")))
+    }
+
+    /// It opens only with the same `binding`.
+    pub fn seal(&self, content: String, binding: &[u8]) -> Option<String> {
+        let (nonce, mut sealed) = (random::bytes::<NONCE_LEN>(), content.into_bytes());
+        self.0.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(binding), &mut sealed).ok()?;
+        Some(BASE64_URL_SAFE_NO_PAD.encode([&nonce[..], &sealed].concat()))
+    }
+
+    pub fn open(&self, sealed: &str, binding: &[u8]) -> Option<String> {
+        let mut bytes = BASE64_URL_SAFE_NO_PAD.decode(sealed).ok()?;
+        let (nonce, sealed) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
+        let content = self.0.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(binding), sealed).ok()?;
+        String::from_utf8(content.to_vec()).ok()
+    }
+}

@@ -1,0 +1,246 @@
+//! Runs a tool, resource or prompt for a request, and turns the call's events into messages.
+
+use std::sync::Arc;
+
+use percent_encoding::percent_decode_str;
+use tokio::sync::oneshot;
+
+use super::dispatch::Request;
+use super::era::Era;
+use super::message::{is_id, outgoing};
+use super::results::{resource_not_found, settle};
+use super::rounds::Round;
+use super::{Action, Core, Peer, Reply, RpcError, headers, tasks};
+use crate::json::{Json, Object, Raw};
+use crate::policy::{Call, Entry, Registry, Step};
+use crate::text::{shorten, suggestion};
+use crate::tool::{Caller, Event, Kind, LogLevel, RoutePart, TaskMode, ToolError, route_parts};
+use crate::{lock, random};
+
+/// The first progress of a call that reports none itself, and the least step after it.
+const HEARTBEAT: f64 = 0.001;
+
+impl Core {
+    pub(super) fn call_tool(self: &Arc<Self>, request: &Request<'_>) -> Result<Action, RpcError> {
+        let entry = named(&self.shelf.current().tools, "tool", &request.params.text("name")?, &request.peer.caller)?;
+        let arguments = request.params.object("arguments")?;
+        if let Some(http) = request.http.filter(|_| request.era.revision.is_stateless()) {
+            headers::check_arguments(http, &entry.tool, &arguments)?;
+        }
+        if entry.tool.task == TaskMode::Required && !request.era.client.tasks {
+            return Err(tasks::unsupported());
+        }
+        self.start(entry, arguments, String::new(), request)
+    }
+
+    pub(super) fn get_prompt(self: &Arc<Self>, request: &Request<'_>) -> Result<Action, RpcError> {
+        let entry =
+            named(&self.shelf.current().prompts, "prompt", &request.params.text("name")?, &request.peer.caller)?;
+        self.start(entry, request.params.object("arguments")?, String::new(), request)
+    }
+
+    pub(super) fn read_resource(self: &Arc<Self>, request: &Request<'_>) -> Result<Action, RpcError> {
+        let uri = request.params.text("uri")?;
+        let found = resource_at(&self.shelf.current(), &uri, &request.peer.caller);
+        let (entry, arguments) = found.ok_or_else(|| resource_not_found(&uri, request.era.revision))?;
+        self.start(entry, arguments, uri.into_owned(), request)
+    }
+
+    fn start(
+        self: &Arc<Self>,
+        entry: Arc<Entry>,
+        arguments: Object,
+        uri: String,
+        request: &Request<'_>,
+    ) -> Result<Action, RpcError> {
+        let (era, peer) = (request.era, request.peer.clone());
+        let round = Round::of(self, &entry, &uri, request)?;
+        let progress_token =
+            request.params.meta("progressToken").filter(|token| is_id(*token)).map(|token| token.text().to_owned());
+        let mut call = self.policy.start(entry, arguments, peer.caller.clone(), era.client, true);
+        let in_header = || request.http?.get("traceparent")?.to_str().ok().map(Into::into);
+        call.continue_trace(request.params.meta("traceparent").and_then(Raw::as_str).or_else(in_header).as_deref());
+        Ok(self.work(request, |core, id| {
+            Driver { core, id, era, peer, uri, round, progress_token, progress: None }.run(call)
+        }))
+    }
+}
+
+pub(crate) fn named(
+    entries: &indexmap::IndexMap<String, Arc<Entry>>,
+    kind: &str,
+    name: &str,
+    caller: &Caller,
+) -> Result<Arc<Entry>, RpcError> {
+    match entries.get(name).filter(|entry| caller.is_in_group(&entry.tool)) {
+        Some(entry) if caller.has_scopes_of(&entry.tool) => Ok(Arc::clone(entry)),
+        Some(entry) => {
+            let scopes = entry.tool.scopes.join(" ");
+            let error = RpcError::new(-32602, 403, format!("The {kind} `{name}` needs the scopes: {scopes}"));
+            Err(RpcError { scopes: Some(scopes), ..error })
+        }
+        None => {
+            let visible =
+                entries.iter().filter(|(_, entry)| caller.may_use(&entry.tool)).map(|(name, _)| name.as_str());
+            Err(RpcError::invalid_params(format!(
+                "Unknown {kind} `{}`.{}",
+                shorten(name, 100),
+                suggestion(name, visible)
+            )))
+        }
+    }
+}
+
+/// The resource with this URI, or else the first whose template it fits, with the values of the placeholders.
+pub(super) fn resource_at(registry: &Registry, uri: &str, caller: &Caller) -> Option<(Arc<Entry>, Object)> {
+    let fixed = registry.resources.get_key_value(uri).into_iter();
+    let mut visible = fixed.chain(&registry.resources).filter(|(_, entry)| caller.may_use(&entry.tool));
+    visible.find_map(|(template, entry)| Some((Arc::clone(entry), fit(template, uri)?)))
+}
+
+fn fit(template: &str, mut uri: &str) -> Option<Object> {
+    let (mut parts, mut values) = (route_parts(template).peekable(), Object::new());
+    while let Some(part) = parts.next() {
+        let end = match (part, parts.peek()) {
+            (RoutePart::Text(text), _) => uri.starts_with(text).then_some(text.len())?,
+            (_, Some(RoutePart::Text(next))) if template.ends_with(next) || matches!(part, RoutePart::Rest(_)) => {
+                uri.rfind(next)?
+            }
+            (_, Some(RoutePart::Text(next))) => uri.find(next)?,
+            _ => uri.len(),
+        };
+        if let Some(name) = part.name() {
+            let value = percent_decode_str(&uri[..end]).decode_utf8().ok()?;
+            // A function may well join the value to a folder.
+            let escapes = value.split(['/', '\\']).any(|step| step == "..") || value.starts_with(['/', '\\']);
+            if value.is_empty() || escapes || (matches!(part, RoutePart::Value(_)) && uri[..end].contains('/')) {
+                return None;
+            }
+            values.insert(name, value.into_owned());
+        }
+        uri = &uri[end..];
+    }
+    uri.is_empty().then_some(values)
+}
+
+struct Driver {
+    core: Arc<Core>,
+    id: String,
+    era: Era,
+    peer: Peer,
+    uri: String,
+    round: Round,
+    progress_token: Option<String>,
+    /// The last that was sent, and its total.
+    progress: Option<(f64, Option<f64>)>,
+}
+
+impl Driver {
+    async fn run(mut self, mut call: Call) -> Result<Reply, RpcError> {
+        if self.round.has_ticket() {
+            Box::pin(self.round.redeem(&self.core)).await?;
+        }
+        let may_become_task = self.era.client.tasks && call.entry.tool.kind == Kind::Tool;
+        loop {
+            // Questions that are awaited together are all queued by now, and so go out together.
+            if self.round.has_questions() && !call.has_events() {
+                call.outcome_name = "input_required";
+                return Box::pin(self.round.ask(&self.core, &self.id, &call.entry, self.peer.caller.key())).await;
+            }
+            match call.next().await {
+                Step::Done(outcome) => {
+                    let settled = settle(outcome, &call.entry.tool.kind, &self.uri, self.era.revision)?;
+                    let reply = Reply::result(&self.id, |result| {
+                        settled.write(result, &self.core, &call, &self.uri, self.era.revision)
+                    });
+                    call.result_bytes = reply.text.len();
+                    return Ok(Reply { retry_after: settled.retry_after(), ..reply });
+                }
+                Step::Quiet | Step::Event(Event::BecomeTask) if may_become_task => {
+                    return Box::pin(tasks::start(self.core, &self.id, call, self.era.revision)).await;
+                }
+                step => Box::pin(self.pass_on(step)).await,
+            }
+        }
+    }
+
+    async fn pass_on(&mut self, step: Step) {
+        match step {
+            Step::Quiet => {
+                let (done, total) = self.progress.unwrap_or_default();
+                self.send_progress(done + HEARTBEAT, total, None).await;
+            }
+            Step::Event(Event::Progress { done, total, message }) => self.send_progress(done, total, message).await,
+            Step::Event(Event::Log { level, data }) => self.send_log(level, &data).await,
+            Step::Event(Event::Ask { key, method, params, reply }) if self.era.revision.is_stateless() => {
+                self.round.answer_or_keep(key, method, params, reply);
+            }
+            Step::Event(Event::Ask { method, params, reply, .. }) => {
+                tokio::spawn(ask_by_request(Arc::clone(&self.core), self.peer.clone(), method, params, reply));
+            }
+            Step::Event(Event::BecomeTask) | Step::Done(_) => {}
+        }
+    }
+
+    async fn send_progress(&mut self, done: f64, total: Option<f64>, message: Option<String>) {
+        let Some(token) = self.progress_token.as_ref().filter(|_| done.is_finite()) else { return };
+        // The specification wants each value to be greater than the last.
+        let done = self.progress.map_or(done, |(last, _)| if done > last { done } else { last + HEARTBEAT });
+        self.progress = Some((done, total));
+        let notification = outgoing(None, "notifications/progress", |params| {
+            params.raw("progressToken", token).raw("progress", &done.to_string());
+            if let Some(total) = total.filter(|total| total.is_finite()) {
+                params.raw("total", &total.to_string());
+            }
+            params.optional_string("message", message.as_deref());
+        });
+        let _ = self.peer.outbox.send(notification).await;
+    }
+
+    async fn send_log(&self, level: LogLevel, data: &Json) {
+        let wanted = match self.era.revision.is_stateless() {
+            true => self.era.log_level,
+            false => {
+                self.core.sessions.preferences(&self.peer, |preferences| preferences.log_level).or(Some(LogLevel::Info))
+            }
+        };
+        if wanted.is_some_and(|wanted| level >= wanted) {
+            let level = Json::from_serialize(&level).unwrap_or_default();
+            let _ = self
+                .peer
+                .outbox
+                .send(outgoing(None, "notifications/message", |params| {
+                    _ = params.json("level", &level).json("data", data)
+                }))
+                .await;
+        }
+    }
+}
+
+/// Before 2026-07-28 a question is a request to the client, and its answer comes as a message of its own.
+async fn ask_by_request(
+    core: Arc<Core>,
+    peer: Peer,
+    method: &str,
+    params: Json,
+    mut reply: oneshot::Sender<Result<Json, ToolError>>,
+) {
+    let (id, (sender, answer)) = (random::id(), oneshot::channel());
+    lock(&core.sessions.questions).insert(peer.request_key(&id), sender);
+    let request =
+        outgoing(Some(&id), method, |out| params.members().for_each(|(name, value)| _ = out.json(name, value)));
+    let _ = peer.outbox.send(request).await;
+    let answer = tokio::select! {
+        biased;
+        answer = answer => answer.ok(),
+        () = reply.closed() => None,
+        () = peer.closed() => None,
+    };
+    lock(&core.sessions.questions).remove(&peer.request_key(&id));
+    if let Some(answer) = answer {
+        let refused = |error: Json| {
+            ToolError::new(format!("The client could not answer: {}", shorten(&error["message"].to_plain(), 300)))
+        };
+        let _ = reply.send(answer.map_err(refused));
+    }
+}

@@ -1,0 +1,206 @@
+//! Writes the body of a request.
+
+use std::io::Read;
+use std::path::{Component, Path};
+
+use super::{style, xml};
+use crate::json::{Json, ObjectWriter};
+use crate::random;
+use crate::tool::schema::Shape;
+use crate::tool::{Binding, File, Style};
+
+/// The size of a file from the upload folder, which is held in memory while it is sent.
+const MAX_UPLOAD: u64 = 256 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Format {
+    Json,
+    Lines,
+    Form,
+    Multipart,
+    Xml,
+    Other,
+}
+
+impl Format {
+    pub fn of(media_type: &str) -> Self {
+        let essence = media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+        match essence.as_str() {
+            "application/x-www-form-urlencoded" => Self::Form,
+            _ if essence.starts_with("multipart/") => Self::Multipart,
+            _ if ["ndjson", "jsonl", "jsonlines", "json-seq", "stream+json"]
+                .iter()
+                .any(|end| essence.ends_with(end)) =>
+            {
+                Self::Lines
+            }
+            _ if essence.ends_with("json") || essence.contains("-json-") => Self::Json,
+            _ if essence.ends_with("/xml") || essence.ends_with("+xml") => Self::Xml,
+            _ => Self::Other,
+        }
+    }
+}
+
+pub(super) struct Member<'a> {
+    pub name: &'a str,
+    pub value: &'a Json,
+    pub binding: &'a Binding,
+}
+
+pub(super) enum Content<'a> {
+    Members(Vec<Member<'a>>),
+    Whole(&'a Json, &'a Binding),
+}
+
+pub(super) struct Writer<'a> {
+    pub media_type: &'a str,
+    pub shape: Shape<'a>,
+    pub upload_dir: Option<&'a Path>,
+}
+
+impl Writer<'_> {
+    /// The bytes and their `Content-Type`.
+    pub fn write(&self, content: Content<'_>) -> Result<(Vec<u8>, String), String> {
+        let (format, plain) = (Format::of(self.media_type), Binding::default());
+        let members = match content {
+            Content::Members(members) => members,
+            Content::Whole(value, binding) if binding.is_file => {
+                let (file, bytes) = self.read_file(value)?;
+                let is_open = self.media_type.contains('*') || self.media_type == "application/octet-stream";
+                let media_type = file.content_type.filter(|_| is_open);
+                let fallback = if is_open { "application/octet-stream" } else { self.media_type };
+                return Ok((bytes, media_type.unwrap_or_else(|| fallback.into())));
+            }
+            Content::Whole(value @ Json::Object(_), _) if matches!(format, Format::Form | Format::Multipart) => {
+                value.members().map(|(name, value)| Member { name, value, binding: &plain }).collect()
+            }
+            Content::Whole(value, _) => return Ok((self.text(format, value)?.into_bytes(), self.media_type.into())),
+        };
+        let mut text = String::new();
+        match format {
+            Format::Multipart => return self.multipart(&members),
+            Format::Form => {
+                for Member { name, value, binding } in members {
+                    let value = if value.is_null() { &"".into() } else { value };
+                    style::pairs(name, value, binding, style::encode, &mut |name, value| {
+                        style::append(&mut text, "&", name, value)
+                    });
+                }
+            }
+            Format::Json => {
+                let mut object = ObjectWriter::new(&mut text);
+                members.iter().for_each(|member| _ = object.json(member.name, member.value));
+            }
+            _ => {
+                text =
+                    self.text(format, &Json::object(members.iter().map(|member| (member.name, member.value.clone()))))?
+            }
+        }
+        Ok((text.into_bytes(), self.media_type.into()))
+    }
+
+    fn text(&self, format: Format, value: &Json) -> Result<String, String> {
+        Ok(match (format, value) {
+            (Format::Json, _) => value.to_text(),
+            (Format::Lines, Json::Array(lines)) => lines.iter().map(|line| line.to_text() + "\n").collect(),
+            (Format::Xml, _) => xml::document(value, &self.shape)?,
+            _ => value.to_plain().into_owned(),
+        })
+    }
+
+    fn multipart(&self, members: &[Member<'_>]) -> Result<(Vec<u8>, String), String> {
+        let (boundary, mut body) = (random::id(), Vec::new());
+        // As browsers write them.
+        let quoted = |text: &str| text.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
+        let mut add = |name: &str, filename: Option<&str>, media_type: Option<&str>, content: &[u8]| {
+            let filename = filename
+                .map(|filename| format!("; filename=\"{}\"", quoted(filename).replace('\\', "%5C")))
+                .unwrap_or_default();
+            let media_type = media_type.map(|media_type| format!("Content-Type: {media_type}\r\n")).unwrap_or_default();
+            let head = format!(
+                "--{boundary}\r\nContent-Disposition: form-data; name=\"{}\"{filename}\r\n{media_type}\r\n",
+                quoted(name)
+            );
+            body.extend([head.as_bytes(), content, b"\r\n"].concat());
+        };
+        for Member { name, value, binding } in members {
+            let declared = binding
+                .media_type
+                .as_deref()
+                .filter(|media_type| media_type.parse::<mime::Mime>().is_ok() && !media_type.contains('*'));
+            let has_style = binding.style.is_some_and(|style| style != Style::Form) || binding.explode == Some(false);
+            let values = match value {
+                Json::Array(items)
+                    if binding.is_file || declared.is_none_or(|declared| Format::of(declared) != Format::Json) =>
+                {
+                    items
+                }
+                _ => std::slice::from_ref(*value),
+            };
+            if has_style && !binding.is_file {
+                style::pairs(name, value, binding, style::verbatim, &mut |name, value| {
+                    add(name, None, None, value.as_bytes())
+                });
+                continue;
+            }
+            for value in values {
+                match value {
+                    _ if binding.is_file => {
+                        let (file, bytes) = self.read_file(value).map_err(|problem| format!("`{name}`: {problem}"))?;
+                        let media_type =
+                            file.content_type.as_deref().or(declared).unwrap_or("application/octet-stream");
+                        add(name, Some(file.filename.as_deref().unwrap_or(name)), Some(media_type), &bytes);
+                    }
+                    Json::Array(_) | Json::Object(_) => {
+                        add(name, None, declared.or(Some("application/json")), value.to_text().as_bytes())
+                    }
+                    Json::Null => add(name, None, None, b""),
+                    _ => add(name, None, declared, value.to_plain().as_bytes()),
+                }
+            }
+        }
+        body.extend(format!("--{boundary}--\r\n").bytes());
+        Ok((body, format!("{}; boundary={boundary}", self.media_type.split(';').next().unwrap_or_default())))
+    }
+
+    fn read_file(&self, value: &Json) -> Result<(File, Vec<u8>), String> {
+        let mut file: File =
+            value.deserialize().map_err(|_| "a file is an object with `filename`, and `text` or `base64`")?;
+        if file
+            .content_type
+            .as_ref()
+            .is_some_and(|media_type| media_type.parse::<mime::Mime>().is_err() || media_type.contains(['\r', '\n']))
+        {
+            return Err("`content_type` is not a media type, such as text/plain".into());
+        }
+        let bytes = match (&file.path, self.upload_dir) {
+            (None, _) => file.bytes().map_err(|error| error.to_string())?,
+            (Some(_), _) if file.text.is_some() || file.base64.is_some() => {
+                return Err("give either `path` or the content".into());
+            }
+            (Some(path), Some(folder)) => read_below(folder, Path::new(path))?,
+            (Some(_), None) => return Err("`path` is not allowed: this server reads no local files".into()),
+        };
+        let own_name =
+            file.path.as_ref().and_then(|path| Some(Path::new(path).file_name()?.to_string_lossy().into_owned()));
+        file.filename = file.filename.or(own_name);
+        Ok((file, bytes))
+    }
+}
+
+fn read_below(folder: &Path, path: &Path) -> Result<Vec<u8>, String> {
+    // One answer for all, so that it tells nothing of the files outside.
+    let refusal = || format!("`path`: there is no file {} in the upload folder", path.display());
+    let folder = folder.canonicalize().map_err(|_| refusal())?;
+    let real = folder.join(path).canonicalize().map_err(|_| refusal())?;
+    if path.components().any(|step| step == Component::ParentDir) || !real.starts_with(&folder) || !real.is_file() {
+        return Err(refusal());
+    }
+    let file = std::fs::File::open(real).map_err(|_| refusal())?;
+    if file.metadata().is_ok_and(|metadata| metadata.len() > MAX_UPLOAD) {
+        return Err(format!("`path`: the file is larger than the limit of {MAX_UPLOAD} bytes"));
+    }
+    let mut bytes = Vec::new();
+    file.take(MAX_UPLOAD).read_to_end(&mut bytes).map_err(|error| format!("`path`: {error}"))?;
+    Ok(bytes)
+}

@@ -1,0 +1,167 @@
+//! Joins a tool to its upstream, and runs its calls.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use http::Method;
+
+use super::Upstream;
+use super::exchange::Exchange;
+use super::paging::Page;
+use super::plan::Plan;
+use super::reply::Payload;
+use crate::json::{Json, Object, Raw};
+use crate::policy::Fields;
+use crate::tool::schema::{Shape, Types};
+use crate::tool::{Argument, Context, Endpoint, File, Kind, Outcome, Output, Place, Tool};
+use crate::{Error, parse_duration};
+
+const FIELDS: &str = "_fields";
+
+/// Gives a tool that has an endpoint its handler.
+pub(crate) fn attach(mut tool: Tool, upstream: &Upstream) -> Result<Tool, Error> {
+    tool.confirm |= upstream.config.confirms_writes && !tool.is_read_only();
+    tool.is_forwarded =
+        tool.endpoint.is_some() || tool.needs.iter().any(|(state, _)| *state == TypeId::of::<Upstream>());
+    let Some(endpoint) = tool.endpoint.clone() else { return Ok(tool) };
+    tool.place_arguments();
+    check_declaration(&tool, &endpoint)?;
+    tool.arguments.retain(|argument| !is_filled_by(upstream, argument));
+    for argument in tool.arguments.iter_mut().filter(|argument| argument.binding.is_file) {
+        let shape = Shape::of(&argument.schema, &tool.definitions);
+        let file = Json::from(File::schema(upstream.config.upload_dir.is_some()).to_value());
+        let is_list = shape.likely_types().without(Types::NULL) == Types::ARRAY;
+        argument.description = argument.description.take().or(shape.text("description").map(String::from));
+        argument.schema = if is_list { Json::object([("type", "array".into()), ("items", file)]) } else { file };
+    }
+    if endpoint.method == Method::GET
+        && endpoint.reply_type.is_none()
+        && tool.kind == Kind::Tool
+        && tool.argument(FIELDS).is_none()
+    {
+        let schema = serde_json::json!({"type": "array", "items": {"type": "string"}, "description": "Keep only these dotted paths."});
+        let mut fields = Argument::new(FIELDS, schema.into());
+        fields.binding.place = Some(Place::Runtime);
+        tool.arguments.push(fields);
+    }
+    let joined = Arc::new((upstream.clone(), Plan::new(tool.clone(), upstream)?));
+    let for_preview = Arc::clone(&joined);
+    tool.preview = Some(Arc::new(move |arguments| {
+        let (upstream, plan) = &*for_preview;
+        Ok(upstream.masked(plan, plan.request(arguments)?).show(usize::MAX))
+    }));
+    Ok(tool.handled_by(move |context, arguments| {
+        let joined = Arc::clone(&joined);
+        async move { forward(&joined.0, &joined.1, &context, &arguments, true).await }
+    }))
+}
+
+/// The model must not be able to replace what the configuration sends.
+fn is_filled_by(upstream: &Upstream, argument: &Argument) -> bool {
+    upstream.config.credentials.iter().map(|credential| credential.auth.target()).any(|(place, name, _)| {
+        argument.binding.place == Some(place)
+            && (argument.wire_name() == name
+                || place == Place::Header && argument.wire_name().eq_ignore_ascii_case(name))
+    })
+}
+
+fn check_declaration(tool: &Tool, endpoint: &Endpoint) -> Result<(), Error> {
+    let mut pointers: Vec<&String> = Vec::new();
+    if let Some(envelope) = &endpoint.envelope {
+        pointers.extend(envelope.ok.keys().chain(&envelope.data).chain(&envelope.error));
+    }
+    if let Some(paging) = &endpoint.paging {
+        pointers.extend([&paging.next, &paging.items, &paging.total].into_iter().flatten());
+        if let Some(name) = [&paging.cursor, &paging.page, &paging.offset]
+            .into_iter()
+            .flatten()
+            .find(|name| tool.offered().all(|each| each.name != **name))
+        {
+            let hint = crate::text::suggestion(name, tool.offered().map(|argument| argument.name.as_str()));
+            return Err(Error::new(format!(
+                "`paging` names the argument `{name}`, which the tool does not have.{hint}"
+            )));
+        }
+        if paging.cursor.is_some() && paging.next.is_none() {
+            return Err(Error::new("`paging.cursor` needs `next`, the place of the next cursor in the reply"));
+        }
+        if paging.collect.is_some() && !tool.is_read_only() {
+            return Err(Error::new("`paging.collect` repeats the request, so the tool must be `read_only`"));
+        }
+    }
+    if let Some(poll) = &endpoint.poll {
+        pointers.extend([&poll.url, &poll.id, &poll.status, &poll.result].into_iter().flatten());
+        poll.interval.as_deref().map(parse_duration).transpose()?;
+        if poll.route.is_some() != poll.id.is_some() || poll.status.is_some() == poll.done.is_empty() {
+            return Err(Error::new("in `poll`, `route` goes with `id`, and `status` with `done`"));
+        }
+    }
+    match pointers.into_iter().find(|pointer| !pointer.is_empty() && !pointer.starts_with('/')) {
+        Some(pointer) => {
+            Err(Error::new(format!("`{pointer}` is no JSON pointer: write `/{}`", pointer.replace('.', "/"))))
+        }
+        None => Ok(()),
+    }
+}
+
+/// `retypes`: whether a declared Rust type shapes the reply here. A client function reads that type itself.
+pub(super) async fn forward(
+    upstream: &Upstream,
+    plan: &Plan,
+    context: &Context,
+    arguments: &Object,
+    retypes: bool,
+) -> Outcome {
+    let (endpoint, request) = (&plan.endpoint, plan.request(arguments)?);
+    let mut exchange = Exchange::new(upstream, plan, context);
+    let mut answer = exchange.perform(&request).await?;
+    if let Some(poll) = &endpoint.poll {
+        answer = Box::pin(exchange.await_job(poll, answer, &request)).await?;
+    }
+    let is_empty = answer.body.is_empty();
+    let (mut output, page) = match (exchange.payload(&mut answer)?, endpoint.reply_type) {
+        (Payload::Json(reply), _) => {
+            let (data, mut page) = exchange.read_page(Raw::trusted(&reply), &answer, arguments)?;
+            let mut data = if data.text().len() == reply.len() { reply } else { data.text().to_owned() };
+            if endpoint.paging.as_ref().is_some_and(|paging| paging.collect.is_some()) {
+                data = Box::pin(exchange.collect(data, &mut page, &request, arguments)).await?;
+            }
+            (Output::of_json(data), page)
+        }
+        // A type such as `Option<T>` or `String` may still take it.
+        (Payload::Other(other), Some(_)) => (
+            Output::of_json(if is_empty { "null".into() } else { Json::from(&*other.text()).to_text() }),
+            Page::default(),
+        ),
+        (Payload::Other(other), None) => {
+            return Ok(with_notes(other, &exchange, &answer, Page::in_headers(&answer), &request.url, arguments));
+        }
+    };
+    if let Some((json, reply_type)) = output.json.as_ref().zip(endpoint.reply_type.filter(|_| retypes)) {
+        output.json = Some(exchange.retyped(json, reply_type.retype)?);
+    }
+    let asked = plan.placed(Place::Runtime).filter_map(|argument| arguments.get(&argument.name)).flat_map(Json::items);
+    // The caller chooses among the configured fields, since those may leave something out on purpose.
+    for fields in [Fields::new(endpoint.fields.iter().map(String::as_str)), Fields::new(asked.filter_map(Json::as_str))]
+        .into_iter()
+        .flatten()
+    {
+        let (kept, warning) = fields.apply(Raw::trusted(output.json.as_deref().unwrap_or("null")));
+        output.json = Some(kept);
+        output.notes = Vec::from_iter(warning.map(|warning| ("_warning", warning.into())));
+    }
+    Ok(with_notes(output, &exchange, &answer, page, &request.url, arguments))
+}
+
+fn with_notes(
+    mut output: Output,
+    exchange: &Exchange<'_>,
+    answer: &super::exchange::Answer,
+    page: Page,
+    sent: &url::Url,
+    arguments: &Object,
+) -> Output {
+    output.notes.extend(exchange.page_note(page, sent, arguments).map(|note| ("_page", note)));
+    output.notes.extend(exchange.named_headers(answer).map(|headers| ("_headers", headers)));
+    output
+}

@@ -1,0 +1,228 @@
+//! Finds out whether there is a next page, and how to ask for it.
+
+use std::collections::HashSet;
+
+use url::Url;
+
+use super::exchange::{Answer, Exchange};
+use super::reply::Payload;
+use super::request::Request;
+use crate::json::{Json, Object, Raw};
+use crate::policy::digest;
+use crate::tool::schema::{Shape, Types};
+use crate::tool::{Argument, Paging, Place, ToolError, convert};
+
+const TOTAL_HEADERS: [&str; 5] = ["x-total-count", "x-total", "total-count", "x-wp-total", "x-pagination-total-count"];
+
+enum Next {
+    Url(Url),
+    Arguments(Object),
+}
+
+#[derive(Default)]
+pub(super) struct Page {
+    next: Option<Next>,
+    total: Option<u64>,
+}
+
+impl Page {
+    pub fn in_headers(answer: &Answer) -> Self {
+        // Most replies have neither, and one pass over their few headers tells.
+        if !answer.headers.keys().any(|name| name == http::header::LINK || TOTAL_HEADERS.contains(&name.as_str())) {
+            return Self::default();
+        }
+        let total = TOTAL_HEADERS.iter().find_map(|name| answer.header(*name)?.trim().parse().ok());
+        let links = answer.headers.get_all(http::header::LINK).iter().filter_map(|links| links.to_str().ok());
+        let next =
+            links.flat_map(|links| links.split('<').filter_map(|link| link.split_once('>'))).find(|(_, parameters)| {
+                let relations = parameters
+                    .split(';')
+                    .filter_map(|parameter| parameter.split_once('='))
+                    .filter(|(name, _)| name.trim().eq_ignore_ascii_case("rel"));
+                relations
+                    .flat_map(|(_, kinds)| kinds.split(['"', '\'', ',', ' ']))
+                    .any(|kind| kind.eq_ignore_ascii_case("next"))
+            });
+        Self { next: next.and_then(|(target, _)| answer.url.join(target).ok()).map(Next::Url), total }
+    }
+}
+
+impl Exchange<'_> {
+    /// The result in `reply`, which is its list if the tool says where that is, and what it tells of paging.
+    pub fn read_page<'a>(
+        &self,
+        reply: Raw<'a>,
+        answer: &Answer,
+        arguments: &Object,
+    ) -> Result<(Raw<'a>, Page), ToolError> {
+        let (data, mut page) = (self.open(reply, answer)?, Page::in_headers(answer));
+        let Some(paging) = &self.plan.endpoint.paging else { return Ok((data, page)) };
+        let at = |pointer: &Option<String>| {
+            reply.pointer(pointer.as_ref()?).filter(|value| !matches!(value.text(), "null" | "false" | "\"\""))
+        };
+        let items = match (&paging.items, at(&paging.items)) {
+            (None, _) => data,
+            (_, Some(items)) => items,
+            // Many APIs leave an empty list out. A reply with another list is rather one that the pointer misses.
+            (Some(pointer), None) if reply.members().any(|(_, member)| member.items().next().is_some()) => {
+                return Err(self.failed(
+                    None,
+                    &format!("the reply has no list at `{pointer}`"),
+                    "The tool's `paging.items` is wrong: tell the user.",
+                ));
+            }
+            _ => Raw::trusted("[]"),
+        };
+        page.total = at(&paging.total).and_then(|total| total.to_plain().parse().ok()).or(page.total);
+        let next = at(&paging.next);
+        let (count, says_last) = (items.items().count() as u64, paging.next.is_some() && next.is_none());
+        let number = |name: &String, first: u64| {
+            arguments.get(name).and_then(|value| value.to_plain().parse().ok()).unwrap_or(first)
+        };
+        let is_before_end = |seen: u64| count > 0 && !says_last && page.total.is_none_or(|total| seen < total);
+        let step = match paging {
+            Paging { cursor: Some(name), .. } => next.map(|cursor| (name, cursor.to_plain().into_owned())),
+            Paging { offset: Some(name), .. } => Some(number(name, 0).saturating_add(count))
+                .filter(|seen| is_before_end(*seen))
+                .map(|seen| (name, seen.to_string())),
+            Paging { page: Some(name), .. } => {
+                let current = number(name, 1);
+                is_before_end(current.max(1).saturating_mul(count))
+                    .then(|| (name, current.saturating_add(1).to_string()))
+            }
+            _ => {
+                page.next = next.and_then(|url| answer.url.join(&url.to_plain()).ok()).map(Next::Url).or(page.next);
+                return Ok((items, page));
+            }
+        };
+        page.next = step.and_then(|(name, text)| {
+            let (mut next, value) = (arguments.clone(), self.typed(self.plan.tool.argument(name)?, &text));
+            let is_new = arguments.get(name) != Some(&value);
+            next.insert(name, value);
+            is_new.then_some(Next::Arguments(next))
+        });
+        Ok((items, page))
+    }
+
+    /// Appends further pages to `list`, up to the tool's limit. A page or a link that comes twice ends it.
+    pub async fn collect(
+        &mut self,
+        mut list: String,
+        page: &mut Page,
+        first: &Request,
+        arguments: &Object,
+    ) -> Result<String, ToolError> {
+        let limit = self.plan.endpoint.paging.as_ref().and_then(|paging| paging.collect).unwrap_or(1);
+        let (mut seen, mut count) = (
+            HashSet::from([digest(&[list.as_bytes()]), digest(&[first.url.as_str().as_bytes()])]),
+            Raw::trusted(&list).items().count(),
+        );
+        for number in 1..limit {
+            if !list.starts_with('[')
+                || list.len() > self.context.limits().reply_bytes
+                || page.total.is_some_and(|total| count as u64 >= total)
+            {
+                break;
+            }
+            self.context.progress(number as f64, limit as f64, format!("{count} items so far"));
+            let (mut answer, arguments) = match page.next.take() {
+                Some(Next::Url(url)) if !super::upstream::same_origin(&url, &first.url) => {
+                    // A server behind a proxy often names its inner host. The query is what counts.
+                    let mut here = first.url.clone();
+                    here.set_query(url.query());
+                    if url.path() != first.url.path() || !seen.insert(digest(&[here.as_str().as_bytes()])) {
+                        page.next = Some(Next::Url(url));
+                        break;
+                    }
+                    (self.read(here, first).await?, arguments.clone())
+                }
+                Some(Next::Url(url)) if seen.insert(digest(&[url.as_str().as_bytes()])) => {
+                    (self.read(url, first).await?, arguments.clone())
+                }
+                Some(Next::Arguments(next)) => (self.perform(&self.plan.request(&next)?).await?, next),
+                _ => break,
+            };
+            let Payload::Json(reply) = self.payload(&mut answer)? else { break };
+            let (items, following) = self.read_page(Raw::trusted(&reply), &answer, &arguments)?;
+            if items.items().next().is_some() {
+                if !seen.insert(digest(&[items.text().as_bytes()])) {
+                    break;
+                }
+                list.pop();
+                list.extend([if count > 0 { "," } else { "" }, &items.text()[1..]]);
+                count += items.items().count();
+            }
+            *page = Page { total: following.total.or(page.total), ..following };
+        }
+        if page.total.is_some_and(|total| count as u64 >= total) {
+            page.next = None;
+        }
+        Ok(list)
+    }
+
+    /// The `_page` note.
+    pub fn page_note(&self, page: Page, sent: &Url, arguments: &Object) -> Option<Json> {
+        let mut note = Object::new();
+        let next = page.next.map(|next| match next {
+            Next::Arguments(next) => Ok(next),
+            Next::Url(url) => self.arguments_for(&url, sent, arguments),
+        });
+        match next {
+            Some(Ok(mut next)) => {
+                next.retain(|name, _| self.plan.tool.argument(name).is_none_or(Argument::is_offered));
+                note.insert("next", next);
+            }
+            Some(Err(need)) => {
+                note.insert("more", format!("There are more pages, but this tool cannot ask for them: {need}."))
+            }
+            None => {}
+        }
+        page.total.into_iter().for_each(|total| note.insert("total", total));
+        let masked = |note: Object| Raw::trusted(&self.redactor.json(Json::from(note).to_text())).to_json();
+        (!note.is_empty()).then(|| masked(note))
+    }
+
+    /// The arguments whose request has the query of `next`.
+    fn arguments_for(&self, next: &Url, sent: &Url, arguments: &Object) -> Result<Object, String> {
+        let values = |url: &Url, name: &str| {
+            url.query_pairs().filter(|(key, _)| key == name).map(|(_, value)| value.into_owned()).collect::<Vec<_>>()
+        };
+        let mut following = arguments.clone();
+        for argument in self.plan.placed(Place::Query).filter(|argument| argument.is_offered()) {
+            let (new, old) = (values(next, argument.wire_name()), values(sent, argument.wire_name()));
+            let items = Shape::of(&argument.schema, &self.plan.tool.definitions).child("items");
+            match (new.as_slice(), items) {
+                _ if new == old => {}
+                ([], _) if !argument.required => drop(following.remove(&argument.name)),
+                // A list only filters. That the upstream spells it in another way changes nothing.
+                (_, Some(_)) if !old.is_empty() => {}
+                (_, Some(items)) => following.insert(
+                    &argument.name,
+                    new.iter().map(|text| as_type(text, items.likely_types())).collect::<Json>(),
+                ),
+                ([.., last], None) => following.insert(&argument.name, self.typed(argument, last)),
+                ([], None) => {}
+            }
+        }
+        if following != *arguments {
+            return Ok(following);
+        }
+        let is_credential =
+            |name: &str| self.upstream.config.credentials.iter().any(|credential| credential.auth.target().1 == name);
+        match next.query_pairs().find(|(name, _)| values(next, name) != values(sent, name) && !is_credential(name)) {
+            Some((name, value)) => {
+                Err(format!("it has no argument for the query parameter {name}={}", crate::text::shorten(&value, 200)))
+            }
+            None => Err(format!("the next is at {}", crate::text::shorten(next.path(), 200))),
+        }
+    }
+
+    fn typed(&self, argument: &Argument, text: &str) -> Json {
+        as_type(text, Shape::of(&argument.schema, &self.plan.tool.definitions).likely_types())
+    }
+}
+
+fn as_type(text: &str, types: Types) -> Json {
+    let text = Json::from(text);
+    Some(&text).filter(|_| !types.contains(Types::STRING)).and_then(|text| convert(text, types)).unwrap_or(text)
+}

@@ -1,0 +1,274 @@
+//! The one request builder. A tool's endpoint is checked once, and each call then only fills in its values.
+
+use std::path::PathBuf;
+
+use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, COOKIE};
+use http::{HeaderName, HeaderValue, Method};
+use url::Url;
+
+use super::body::{self, Content, Member};
+use super::request::Request;
+use super::{Upstream, style};
+use crate::Error;
+use crate::json::{Json, Object};
+use crate::tool::schema::Shape;
+use crate::tool::{Argument, Binding, Endpoint, Place, RoutePart, Tool, ToolError, route_parts};
+
+/// Whether a header is the transport's or the configuration's business, and so never an argument.
+pub fn is_reserved_header(name: &str) -> bool {
+    let reserved = "authorization accept accept-encoding content-type content-length host connection keep-alive te trailer \
+        transfer-encoding upgrade expect proxy-authorization proxy-authenticate proxy-connection";
+    reserved.split_whitespace().any(|known| known.eq_ignore_ascii_case(name))
+}
+
+pub(super) struct Plan {
+    pub tool: Tool,
+    pub endpoint: Endpoint,
+    /// An error here is reported when the server starts or the tool is called: listing it needs no URL.
+    pub base: Result<Url, Error>,
+    pub is_read_only: bool,
+    media_type: String,
+    upload_dir: Option<PathBuf>,
+}
+
+impl Plan {
+    pub fn new(tool: Tool, upstream: &Upstream) -> Result<Self, Error> {
+        let endpoint = tool.endpoint.clone().ok_or_else(|| Error::new("it has no route"))?;
+        let placed =
+            |place: Place| tool.arguments.iter().filter(move |each| each.binding.place == Some(place) && !each.hidden);
+        for name in route_parts(&endpoint.route).filter_map(RoutePart::name) {
+            if placed(Place::Path).all(|argument| argument.wire_name() != name) {
+                return Err(Error::new(format!(
+                    "no argument fills `{{{name}}}` in its route: add one, or correct the route"
+                )));
+            }
+        }
+        if let Some(stray) = placed(Place::Path)
+            .find(|each| route_parts(&endpoint.route).all(|part| part.name() != Some(each.wire_name())))
+        {
+            return Err(Error::new(format!(
+                "its route has no `{{{}}}` for the argument `{}`",
+                stray.wire_name(),
+                stray.name
+            )));
+        }
+        for header in placed(Place::Header) {
+            let name = header.wire_name();
+            if HeaderName::try_from(name).is_err() || (is_reserved_header(name) && header.is_offered()) {
+                return Err(Error::new(format!(
+                    "the header `{name}` cannot be an argument: set it on the upstream, or pin it with `value`"
+                )));
+            }
+        }
+        if placed(Place::Body).count() + placed(Place::Member).take(1).count() > 1 {
+            return Err(Error::new(
+                "one argument is the whole body, so no other can be in it: move the others to the query",
+            ));
+        }
+        let has_file = |place: Place| placed(place).any(|argument| argument.binding.is_file);
+        let media_type = match &endpoint.content_type {
+            Some(stated) if !has_file(Place::Member) || stated.starts_with("multipart/") => stated,
+            _ if has_file(Place::Member) => "multipart/form-data",
+            _ if has_file(Place::Body) => "application/octet-stream",
+            _ => "application/json",
+        };
+        let (media_type, base) = (media_type.to_owned(), upstream.base_for(&endpoint));
+        Ok(Self {
+            is_read_only: tool.is_read_only(),
+            tool,
+            endpoint,
+            base,
+            media_type,
+            upload_dir: upstream.config.upload_dir.clone(),
+        })
+    }
+
+    /// As messages name the operation. It has no values, and so no secrets.
+    pub fn operation(&self) -> String {
+        format!("{} {}", self.endpoint.method, self.endpoint.route)
+    }
+
+    pub fn placed(&self, place: Place) -> impl Iterator<Item = &Argument> {
+        self.tool.arguments.iter().filter(move |argument| argument.binding.place == Some(place))
+    }
+
+    fn given<'a>(&'a self, place: Place, arguments: &'a Object) -> impl Iterator<Item = (&'a Argument, &'a Json)> {
+        let is_sent = move |value: &&Json| !value.is_null() || matches!(place, Place::Member | Place::Body);
+        self.placed(place).filter_map(move |argument| Some((argument, arguments.get(&argument.name).filter(is_sent)?)))
+    }
+
+    /// The request for checked `arguments`, without credentials.
+    pub fn request(&self, arguments: &Object) -> Result<Request, ToolError> {
+        let mut mistakes = Vec::new();
+        let mut request =
+            Request::new(self.endpoint.method.clone(), self.url(&self.endpoint.route, arguments, &mut mistakes)?);
+        if let Some(accept) = self.endpoint.accept.as_ref().and_then(|accept| HeaderValue::try_from(accept).ok()) {
+            request.headers.insert(ACCEPT, accept);
+        }
+        if let Err(mistake) = self.add_body(&mut request, arguments) {
+            mistakes.push(mistake);
+        }
+        for (argument, value) in self.given(Place::Header, arguments) {
+            let text = style::text(argument.wire_name(), value, &argument.binding, style::verbatim);
+            if !request.stamp(Place::Header, argument.wire_name(), &text) {
+                mistakes.push(format!("`{}`: a header cannot hold line breaks or control characters", argument.name));
+            }
+        }
+        let cookies = self.pairs(Place::Cookie, "; ", arguments, &mut mistakes);
+        if !cookies.is_empty() {
+            request.stamp(Place::Header, COOKIE.as_str(), &cookies);
+        }
+        if mistakes.is_empty() { Ok(request) } else { Err(ToolError::mistakes(mistakes)) }
+    }
+
+    /// The URL of `route`, which has values for its placeholders but no query of the tool's.
+    pub fn url_of(&self, route: &str, name: &str, value: &Json) -> Option<Url> {
+        let filled = fill(route, &mut |part| {
+            segment(part, value, &Binding::default()).ok().filter(|_| part.name() == Some(name))
+        })?;
+        join(self.base.as_ref().ok()?, &filled, "").ok()
+    }
+
+    fn url(&self, route: &str, arguments: &Object, mistakes: &mut Vec<String>) -> Result<Url, ToolError> {
+        let base = self.base.as_ref().map_err(ToolError::new)?;
+        let filled = fill(route, &mut |part| {
+            let argument = self.placed(Place::Path).find(|argument| Some(argument.wire_name()) == part.name())?;
+            let text = segment(part, arguments.get(&argument.name).unwrap_or(&Json::Null), &argument.binding);
+            Some(
+                text.map_err(|problem| mistakes.push(format!("`{}`: {problem}", argument.name)))
+                    .unwrap_or_else(|()| "_".into()),
+            )
+        });
+        let filled = filled.unwrap_or_default();
+        if filled.split('?').next().unwrap_or_default().split('/').any(is_dots) {
+            let names = self.placed(Place::Path).map(|argument| format!("`{}`", argument.name)).collect::<Vec<_>>();
+            mistakes.push(format!("{}: the path would have a `.` or `..` part", names.join(", ")));
+        }
+        let mut query = self.pairs(Place::Query, "&", arguments, mistakes);
+        for (argument, value) in self.given(Place::QueryString, arguments) {
+            match value.as_object().filter(|_| argument.binding.media_type.is_none()) {
+                Some(_) => style::pairs("", value, &argument.binding, style::encode, &mut |name, value| {
+                    style::append(&mut query, "&", name, value)
+                }),
+                None => query.extend([
+                    if query.is_empty() { "" } else { "&" },
+                    &style::text("", value, &argument.binding, style::encode),
+                ]),
+            }
+        }
+        join(base, &filled, &query)
+            .map_err(|error| ToolError::new(format!("{} gives no valid URL: {error}", self.operation())))
+    }
+
+    fn pairs(&self, place: Place, separator: &str, arguments: &Object, mistakes: &mut Vec<String>) -> String {
+        let mut list = String::new();
+        for (argument, value) in self.given(place, arguments) {
+            let before = list.len();
+            let mut add = |name: &str, text: &str| {
+                // The members of an object become parameters of their own, which must not stand in for pinned ones.
+                let is_taken = |other: &Argument| !other.is_offered() && style::encode(other.wire_name()) == name;
+                if argument.is_offered() && value.as_object().is_some() && self.placed(place).any(is_taken) {
+                    mistakes.push(format!("`{}`: `{name}` is set by the server", argument.name));
+                }
+                style::append(&mut list, separator, name, text);
+            };
+            style::pairs(argument.wire_name(), value, &argument.binding, style::encode, &mut add);
+            if list.len() == before && !self.is_read_only {
+                mistakes.push(format!(
+                    "`{}`: an empty value would be sent as no value at all; leave it out if that is meant",
+                    argument.name
+                ));
+            }
+        }
+        list
+    }
+
+    fn add_body(&self, request: &mut Request, arguments: &Object) -> Result<(), String> {
+        let plain = Binding::default();
+        let (content, schema) = match self.given(Place::Body, arguments).next() {
+            Some((argument, value)) => (Content::Whole(value, &argument.binding), &argument.schema),
+            None => {
+                let named = self.given(Place::Member, arguments).map(|(argument, value)| Member {
+                    name: argument.wire_name(),
+                    value,
+                    binding: &argument.binding,
+                });
+                let others = arguments
+                    .iter()
+                    .filter(|(name, _)| self.tool.other_arguments.is_some() && self.tool.argument(name).is_none());
+                let mut members: Vec<Member> = named.collect();
+                for (name, value) in others {
+                    if let Some(owner) = self.placed(Place::Member).find(|argument| argument.wire_name() == name) {
+                        return Err(format!(
+                            "`{name}` is unknown: that member of the body belongs to `{}`",
+                            owner.name
+                        ));
+                    }
+                    members.push(Member { name, value, binding: &plain });
+                }
+                if members.is_empty() && !self.endpoint.body_required {
+                    // Some servers refuse a write whose length is not stated.
+                    if matches!(request.method, Method::POST | Method::PUT | Method::PATCH) {
+                        request.headers.insert(CONTENT_LENGTH, HeaderValue::from_static("0"));
+                    }
+                    return Ok(());
+                }
+                (Content::Members(members), &self.endpoint.body_schema)
+            }
+        };
+        let (own, root) = (Shape::of(schema, &self.tool.definitions), &self.endpoint.body_schema);
+        let writer = body::Writer {
+            media_type: &self.media_type,
+            shape: own.under(root),
+            upload_dir: self.upload_dir.as_deref(),
+        };
+        let (bytes, media_type) = writer.write(content)?;
+        request
+            .headers
+            .insert(CONTENT_TYPE, HeaderValue::try_from(media_type).map_err(|_| "the body's media type is not valid")?);
+        request.body = Some(bytes.into());
+        Ok(())
+    }
+}
+
+/// The route with its placeholders replaced, and without a fragment.
+fn fill(route: &str, value_of: &mut dyn FnMut(RoutePart<'_>) -> Option<String>) -> Option<String> {
+    let mut filled = String::with_capacity(route.len() + 32);
+    for part in route_parts(route.split('#').next().unwrap_or_default()) {
+        match part {
+            RoutePart::Text(text) => filled.push_str(text),
+            _ => filled.push_str(&value_of(part)?),
+        }
+    }
+    Some(filled)
+}
+
+fn is_dots(part: &str) -> bool {
+    matches!(part, "." | "..")
+}
+
+fn segment(part: RoutePart<'_>, value: &Json, binding: &Binding) -> Result<String, &'static str> {
+    let bare = style::text("", value, &Binding::default(), style::verbatim);
+    if value.is_null() || bare.trim_matches('/').is_empty() {
+        return Err("a part of the path cannot be empty");
+    }
+    if bare.split(['/', '\\']).any(is_dots) {
+        return Err("a part of the path cannot be or contain `.` or `..`");
+    }
+    let text = style::text(part.name().unwrap_or_default(), value, binding, style::encode);
+    Ok(if matches!(part, RoutePart::Rest(_)) { text.replace("%2F", "/") } else { text })
+}
+
+/// Unlike `Url::join`, keeps the base's path and query.
+pub(super) fn join(base: &Url, route: &str, query: &str) -> Result<Url, url::ParseError> {
+    let (path, fixed_query) = route.split_once('?').unwrap_or((route, ""));
+    let mut url = String::with_capacity(base.as_str().len() + route.len() + query.len() + 3);
+    url.push_str(base[..url::Position::AfterPath].trim_end_matches('/'));
+    url.extend([if path.starts_with('/') || path.is_empty() { "" } else { "/" }, path]);
+    for (index, query) in
+        [base.query().unwrap_or_default(), fixed_query, query].into_iter().filter(|query| !query.is_empty()).enumerate()
+    {
+        url.extend([if index == 0 { "?" } else { "&" }, query]);
+    }
+    Url::parse(&url)
+}

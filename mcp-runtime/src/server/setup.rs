@@ -1,0 +1,94 @@
+//! From declared tools to registered ones.
+
+use std::sync::Arc;
+
+use crate::Error;
+use crate::policy::{Entry, Gate, Registry, Store, read_result};
+#[cfg(feature = "rest")]
+use crate::rest::{Upstream, attach};
+use crate::tool::{Environment, Kind, Tool};
+
+type Selector = Arc<dyn Fn(&mut Tool) -> bool + Send + Sync>;
+
+/// Tools that were added together.
+#[derive(Clone)]
+pub(crate) struct Group {
+    #[cfg(feature = "rest")]
+    pub upstream: Option<Upstream>,
+    pub tools: Vec<Tool>,
+}
+
+/// What applies to every tool, whenever it is added.
+#[derive(Clone, Default)]
+pub(crate) struct Setup {
+    pub environment: Environment,
+    pub selectors: Vec<Selector>,
+    pub store: Store,
+    pub trace: bool,
+}
+
+impl Group {
+    pub fn local(tools: impl IntoIterator<Item = Tool>) -> Self {
+        Self {
+            #[cfg(feature = "rest")]
+            upstream: None,
+            tools: tools.into_iter().collect(),
+        }
+    }
+
+    pub fn check_ready(&self) -> Result<(), Error> {
+        #[cfg(feature = "rest")]
+        if let Some(upstream) = &self.upstream {
+            self.tools
+                .iter()
+                .filter_map(|tool| tool.endpoint.as_ref())
+                .try_for_each(|endpoint| upstream.base_for(endpoint).map(drop))?;
+            upstream.check_ready()?;
+        }
+        Ok(())
+    }
+}
+
+impl Setup {
+    pub fn register(&self, group: Group, registry: &mut Registry) -> Result<(), Error> {
+        let (environment, gate, join) = self.surroundings(&group);
+        for mut tool in group.tools {
+            if !self.selectors.iter().all(|select| select(&mut tool)) {
+                continue;
+            }
+            let place = format!("tool `{}`", tool.name);
+            let entry = join(tool).and_then(|tool| Entry::new(tool, Arc::clone(&environment), gate.clone()));
+            registry.add(entry.map_err(|error| error.at(place))?)?;
+        }
+        let can_be_cut = registry.tools.values().any(|entry| entry.tool.is_forwarded && entry.tool.kind == Kind::Tool);
+        if can_be_cut && self.environment.limits.result_budget.is_some() {
+            self.add_built_in(read_result(self.store.clone()), registry)?;
+        }
+        Ok(())
+    }
+
+    /// Built-in tools stand last, however the others were added.
+    pub fn add_built_in(&self, tool: Tool, registry: &mut Registry) -> Result<(), Error> {
+        registry.tools.retain(|name, entry| *name != tool.name || !entry.tool.is_built_in);
+        registry.add(Entry::new(tool, Arc::new(self.environment.clone()), None)?)
+    }
+
+    /// The environment of a group's tools, the gate that they share, and what joins each to its upstream.
+    fn surroundings(&self, group: &Group) -> (Arc<Environment>, Option<Arc<Gate>>, Box<Join>) {
+        #[cfg(feature = "rest")]
+        if let Some(upstream) = &group.upstream {
+            let (upstream, mut environment) =
+                (upstream.clone().in_server(&self.environment.limits, self.trace), self.environment.clone());
+            environment.states.insert(std::any::TypeId::of::<Upstream>(), Arc::new(upstream.clone()));
+            return (
+                Arc::new(environment),
+                Some(Arc::new(upstream.gate())),
+                Box::new(move |tool| attach(tool, &upstream)),
+            );
+        }
+        let _ = group;
+        (Arc::new(self.environment.clone()), None, Box::new(Ok))
+    }
+}
+
+type Join = dyn Fn(Tool) -> Result<Tool, Error>;

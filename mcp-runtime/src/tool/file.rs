@@ -1,0 +1,72 @@
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+
+use super::ToolError;
+
+/// A file as a model gives it: `{filename, content_type, text | base64}`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct File {
+    /// Its name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub filename: Option<String>,
+    /// Its media type.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content_type: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) base64: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) path: Option<String>,
+}
+
+impl File {
+    /// A file with this name and content.
+    pub fn new(filename: impl Into<String>, content: impl AsRef<[u8]>) -> Self {
+        Self { filename: Some(filename.into()), base64: Some(BASE64_STANDARD.encode(content)), ..Self::default() }
+    }
+
+    /// Its content.
+    pub fn bytes(&self) -> Result<Vec<u8>, ToolError> {
+        const LENIENT: GeneralPurposeConfig =
+            GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
+        match (&self.text, &self.base64) {
+            (Some(text), None) => Ok(text.clone().into_bytes()),
+            (None, Some(encoded)) => GeneralPurpose::new(&base64::alphabet::STANDARD, LENIENT)
+                .decode(encoded.split_ascii_whitespace().collect::<String>())
+                .map_err(|error| ToolError::new(format!("`base64` is not valid: {error}"))),
+            _ => Err(ToolError::new("a file needs either `text` or `base64`")),
+        }
+    }
+
+    pub(crate) fn schema(takes_path: bool) -> Schema {
+        let mut schema = json_schema!({
+            "type": "object",
+            "description": "A file. Give its content as `text` or as `base64`.",
+            "properties": {
+                "filename": {"type": "string", "minLength": 1},
+                "content_type": {"type": "string", "minLength": 1},
+                "text": {"type": "string"},
+                "base64": {"type": "string"},
+            },
+            "additionalProperties": false,
+        });
+        if let Some(properties) = schema.get_mut("properties").filter(|_| takes_path) {
+            properties["path"] = serde_json::json!({"type": "string", "description": "Instead of content: a file in the upload folder."});
+        }
+        schema
+    }
+}
+
+impl JsonSchema for File {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "File".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        Self::schema(false)
+    }
+}

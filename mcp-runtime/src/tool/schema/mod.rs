@@ -1,0 +1,46 @@
+//! The one schema pass: from a faithful JSON Schema to the form that is advertised and the form that is checked.
+
+mod portable;
+mod shape;
+mod strict;
+
+use std::sync::Arc;
+
+pub(crate) use portable::{input_schema, output_schema};
+pub use shape::{Shape, Types};
+pub(crate) use strict::checked_schema;
+
+use crate::json::{Json, steps};
+
+/// The schemas that `{"$ref": "#/$defs/NAME"}` names. The tools of one API share them.
+#[derive(Clone, Debug, Default)]
+pub struct Definitions {
+    schemas: Arc<Json>,
+    /// Whether an object refuses members that it does not name. Rust types would drop those in silence.
+    closed: bool,
+}
+
+impl Definitions {
+    /// Definitions from an object of schemas by name.
+    pub fn new(schemas: impl Into<Json>) -> Self {
+        Self { schemas: Arc::new(schemas.into()), closed: false }
+    }
+
+    pub(crate) fn of_rust_types(schemas: Json) -> Self {
+        Self { closed: true, ..Self::new(schemas) }
+    }
+
+    /// The schema that a reference names.
+    pub fn resolve(&self, reference: &str) -> Option<&Json> {
+        let pointer = reference.strip_prefix("#/$defs")?;
+        match pointer.contains(['%', '~']) {
+            true => self.schemas.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8_lossy()),
+            false => self.schemas.get(pointer.get(1..)?),
+        }
+    }
+
+    /// The name of the definition that `schema` refers to.
+    pub fn name_in(schema: &Json) -> Option<String> {
+        steps(schema["$ref"].as_str()?).last()
+    }
+}

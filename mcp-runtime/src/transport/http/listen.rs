@@ -1,0 +1,115 @@
+//! The server's own listener. It uses hyper directly for what `axum::serve` lacks: limits on slow and many clients.
+
+use std::io::ErrorKind;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::Semaphore;
+
+use super::{Never, Service};
+use crate::Error;
+
+const BUSY: &[u8] =
+    b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
+
+/// Binds `HOST:PORT`, or a bare port on 127.0.0.1.
+pub async fn listen(address: &str) -> Result<TcpListener, Error> {
+    let port = address.trim_start_matches(':').parse::<u16>();
+    let full =
+        port.map_or_else(|_| address.trim_start_matches("http://").to_owned(), |port| format!("127.0.0.1:{port}"));
+    let resolved = tokio::net::lookup_host(&full).await.ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
+    let resolved = resolved
+        .ok_or_else(|| Error::new(format!("`{address}` is no address: write it like 127.0.0.1:8080, or just 8080")))?;
+    let bind = || {
+        let socket = if resolved.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        // On Windows this would let two servers share a port.
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(resolved)?;
+        socket.listen(4096)
+    };
+    bind().map_err(|error| match error.kind() {
+        ErrorKind::AddrInUse => {
+            Error::new(format!("{resolved} is in use: stop what listens there, or choose another port"))
+        }
+        _ => Error::new(format!("cannot listen on {resolved}: {error}")),
+    })
+}
+
+impl Service {
+    /// Serves HTTP until [`shut_down`](Self::shut_down), and then finishes the calls in flight.
+    pub async fn serve_http(&self, listener: TcpListener) -> Result<(), Error> {
+        let service = Arc::new(self.exposed_at(listener.local_addr()?)?);
+        tokio::spawn(service.accept(listener)).await.map_err(Error::new)
+    }
+
+    fn exposed_at(&self, address: SocketAddr) -> Result<Self, Error> {
+        self.http.check_exposure(address)?;
+        let mut service = self.clone();
+        Arc::make_mut(&mut service.http).guard.takes_addresses = !address.ip().is_loopback();
+        Ok(service)
+    }
+
+    async fn accept(self: Arc<Self>, listener: TcpListener) {
+        let limit = u32::try_from(self.core.limits.connections).unwrap_or(u32::MAX).min(1 << 24);
+        let (places, mut closing) = (Arc::new(Semaphore::new(limit as usize)), self.closing.subscribe());
+        loop {
+            let accepted = tokio::select! {
+                biased;
+                accepted = listener.accept() => accepted,
+                _ = closing.wait_for(|is_closing| *is_closing) => break,
+            };
+            match (accepted, Arc::clone(&places).try_acquire_owned()) {
+                (Ok((stream, _)), Ok(place)) => {
+                    let service = Arc::clone(&self);
+                    tokio::spawn(async move {
+                        service.converse(stream).await;
+                        drop(place);
+                    });
+                }
+                (Ok((mut stream, _)), Err(_)) => drop(tokio::spawn(async move { stream.write_all(BUSY).await })),
+                // Most likely out of file descriptors, which ending connections will free.
+                (Err(_), _) => tokio::time::sleep(Duration::from_millis(50)).await,
+            }
+            if *closing.borrow() {
+                break;
+            }
+        }
+        drop(listener);
+        let _ =
+            tokio::time::timeout(self.core.limits.timeout + Duration::from_secs(1), places.acquire_many(limit)).await;
+    }
+
+    async fn converse(&self, stream: TcpStream) {
+        let _ = stream.set_nodelay(true);
+        let respond = service_fn(|request| async move {
+            let response = self.respond(request.map(Body::new)).await;
+            Ok::<_, Never>(if *self.closing.borrow() {
+                super::with_header(response, "connection", "close")
+            } else {
+                response
+            })
+        });
+        let mut builder = http1::Builder::new();
+        builder.timer(TokioTimer::new()).header_read_timeout(self.core.limits.read_timeout);
+        let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), respond));
+        let mut closing = self.closing.subscribe();
+        // A request may be on its way down an idle connection. It gets a moment to arrive, and is then answered.
+        let draining = async move {
+            drop(closing.wait_for(|is_closing| *is_closing).await);
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        };
+        tokio::select! {
+            biased;
+            _ = connection.as_mut() => return,
+            () = draining => connection.as_mut().graceful_shutdown(),
+        }
+        let _ = connection.await;
+    }
+}

@@ -1,0 +1,30 @@
+//! Carries messages between clients and the protocol layer.
+
+mod client;
+#[cfg(feature = "http")]
+pub(crate) mod http;
+mod stdio;
+
+use std::sync::Arc;
+
+pub use client::{CallResult, Client};
+pub(crate) use stdio::{give_back_stdout, take_stdout};
+use tokio::sync::watch;
+
+use crate::protocol::Core;
+
+/// A started [`Server`](crate::Server), ready for any transport. Clones are the same service.
+#[derive(Clone)]
+pub struct Service {
+    pub(crate) core: Arc<Core>,
+    #[cfg(feature = "http")]
+    pub(crate) http: Arc<http::Settings>,
+    pub(crate) closing: watch::Sender<bool>,
+}
+
+impl Service {
+    /// Makes its transports take no more requests, finish those in flight, and return.
+    pub fn shut_down(&self) {
+        self.closing.send_replace(true);
+    }
+}
