@@ -9,9 +9,9 @@ use crate::ast::{Declaration, Function, Parameter, documentation, named};
 use crate::attr::{Entry, Kind, literal, span_of};
 use crate::types;
 
-/// The name of the hidden function. No other item has it, whatever else is named like the function.
+/// The name of the hidden function. It clashes with nothing, and tells what is missing when it cannot be found.
 pub fn maker_name(function: &Ident) -> Ident {
-    format_ident!("__mcp_tool_{}", function.unraw(), span = function.span())
+    format_ident!("__{}_annotated_with_mcp_tool", function.unraw(), span = function.span())
 }
 
 /// A variable that the user's code cannot name or shadow.

@@ -249,8 +249,13 @@ impl Writer {
         if !matches!(kind, "array" | "object") {
             return Some(());
         }
-        let identity = shape.identity();
-        if self.enclosing.contains(&identity) || self.enclosing.len() >= 2 * (self.detail.depth + REQUIRED_DEPTH) {
+        // A cycle is cut at an object, which can stand undescribed where a list cannot.
+        let keywords = ["properties", "additionalProperties", "items", "prefixItems"]
+            .into_iter()
+            .flat_map(|keyword| shape.all(keyword));
+        let identity: Vec<usize> = keywords.map(|value| std::ptr::from_ref(value).addr()).collect();
+        let repeats = self.enclosing.iter().filter(|outer| **outer == identity).count();
+        if repeats > usize::from(kind == "array") || self.enclosing.len() >= 2 * (self.detail.depth + REQUIRED_DEPTH) {
             if kind == "array" {
                 node.object("items").raw("anyOf", &format!("[{}]", self.any_value()));
             }

@@ -1,0 +1,4 @@
+#[mcp_runtime::mcp_resource]
+fn f() {}
+
+fn main() {}

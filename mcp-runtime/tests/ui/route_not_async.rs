@@ -1,0 +1,8 @@
+use mcp_runtime::mcp_tool;
+
+#[mcp_tool(get = "/a")]
+fn f();
+
+fn main() {
+    mcp_runtime::tools![f];
+}

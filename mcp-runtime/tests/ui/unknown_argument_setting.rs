@@ -1,0 +1,8 @@
+use mcp_runtime::mcp_tool;
+
+#[mcp_tool]
+fn f(#[arg(defualt = 1)] _a: u8) {}
+
+fn main() {
+    mcp_runtime::tools![f];
+}
