@@ -86,6 +86,10 @@ pub use policy::{CallRecord, Span};
 #[cfg(feature = "rest")]
 pub use rest::{Auth, Secret, Upstream};
 pub use serde_json::json;
+#[cfg(feature = "rest")]
+pub use server::Selection;
+#[cfg(all(feature = "http", feature = "rest"))]
+pub use server::ServerSettings;
 pub use server::{Live, Server};
 pub use tool::{Answer, Caller, Content, Context, ErrorKind, File, LogLevel, Message, Output, Tool, ToolError};
 pub use transport::{CallResult, Client, Service};

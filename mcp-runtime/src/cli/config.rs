@@ -37,9 +37,11 @@ impl Config {
         let arguments = serve_arguments(std::env::args().skip(2), source_path, &name)?;
         let of_upstreams =
             server.groups.iter().filter_map(|group| group.upstream.as_ref()).flat_map(crate::Upstream::variables);
+        let of_pins =
+            server.groups.iter().flat_map(|group| group.pinned_secrets()).flat_map(|secret| secret.variables());
         let of_flags = arguments.iter().flat_map(|argument| Secret::from(argument.as_str()).variables());
         let variables: IndexSet<String> =
-            of_upstreams.chain(of_flags).chain(server.origin.variables.iter().cloned()).collect();
+            of_upstreams.chain(of_pins).chain(of_flags).chain(server.origin.variables.iter().cloned()).collect();
         let command = std::env::current_exe()?.to_string_lossy().into_owned();
         let mut entry = Object::from_iter([("command", command.into()), ("args", arguments.into_iter().collect())]);
         let reference = |pattern: &str| {

@@ -13,6 +13,7 @@ pub struct List;
 
 impl List {
     pub(super) fn run(&self, server: Server) -> Result<i32, Error> {
+        report_findings(&server);
         let service = server.start_without_credentials()?;
         let registry = service.core.shelf.current();
         let entries =
@@ -39,6 +40,16 @@ fn row(tool: &Tool) -> [String; 4] {
         _ => "-".into(),
     };
     [tool.name.clone(), tool.effect().into(), route, summary(&tool.advertised_description(), 80).into()]
+}
+
+/// Says which operations were skipped, and how much was mended.
+pub(super) fn report_findings(server: &Server) {
+    const SHOWN_MENDS: usize = 3;
+    let (skipped, mended): (Vec<_>, Vec<_>) = server.origin.findings.iter().partition(|finding| finding.is_error);
+    skipped.iter().chain(mended.iter().take(SHOWN_MENDS)).for_each(|finding| note(format_args!("warning: {finding}")));
+    if mended.len() > SHOWN_MENDS {
+        note(format_args!("warning: {} more flaws were mended; `check` lists them", mended.len() - SHOWN_MENDS));
+    }
 }
 
 pub(super) fn warn_of_size(service: &Service) {

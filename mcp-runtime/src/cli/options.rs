@@ -4,12 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use globset::{GlobBuilder, GlobMatcher};
 
 use crate::rest::is_secret_name;
-use crate::text::{listing, suggestion};
-use crate::tool::Tool;
-use crate::{Error, Secret, Server, Upstream, parse_duration};
+use crate::{Error, Secret, Selection, Server, Upstream, parse_duration};
 
 #[derive(Args, Clone, Default)]
 pub struct Options {
@@ -32,24 +29,6 @@ pub struct Options {
     #[arg(long, help_heading = "Upstream")]
     confirm_writes: bool,
 
-    /// Keep only the tools whose name matches
-    #[arg(long, value_name = "GLOB", help_heading = "Choosing tools")]
-    include: Vec<String>,
-    /// Leave out the tools whose name matches
-    #[arg(long, value_name = "GLOB", help_heading = "Choosing tools")]
-    exclude: Vec<String>,
-    /// Keep only the tools with this tag
-    #[arg(long, help_heading = "Choosing tools")]
-    tag: Vec<String>,
-    /// Keep only the tools with this HTTP method
-    #[arg(long, value_delimiter = ',', help_heading = "Choosing tools")]
-    method: Vec<String>,
-    /// Leave out every tool that is not known to be a read
-    #[arg(long, help_heading = "Choosing tools")]
-    read_only: bool,
-    /// Put this before every tool's name
-    #[arg(long, value_name = "TEXT", help_heading = "Choosing tools")]
-    prefix: Option<String>,
     /// Advertise the output schemas of a description; clients then reject replies that depart from them
     #[arg(long, help_heading = "Choosing tools")]
     output_schemas: bool,
@@ -65,8 +44,10 @@ pub struct Options {
     pub limit: Vec<String>,
 
     /// Write every raw message and upstream exchange to stderr, with credentials masked
-    #[arg(long)]
+    #[arg(long, help_heading = "Upstream")]
     pub trace: bool,
+    #[command(flatten)]
+    selection: Selection,
 }
 
 /// Splits `Name: value`. The error does not repeat the text, which may hold a credential.
@@ -149,49 +130,13 @@ impl Options {
     }
 
     fn select(&self, server: Server) -> Result<Server, Error> {
-        let globs = |patterns: &[String]| -> Result<Vec<GlobMatcher>, Error> {
-            let compile =
-                |pattern: &String| GlobBuilder::new(pattern).case_insensitive(true).build().map_err(Error::new);
-            patterns.iter().map(|pattern| Ok(compile(pattern)?.compile_matcher())).collect()
-        };
-        let (include, exclude, options) = (globs(&self.include)?, globs(&self.exclude)?, self.clone());
-        let prefix = self.prefix.clone().unwrap_or_default();
-        let tools = || server.groups.iter().flat_map(|group| &group.tools);
-        // A misspelt `--exclude` would leave in just what was to be kept from the model.
-        if let Some(glob) =
-            include.iter().chain(&exclude).find(|glob| !tools().any(|tool| is_named(tool, glob, &prefix)))
-        {
-            let hint = suggestion(glob.glob().glob(), tools().map(|tool| tool.name.as_str()));
-            let is_exact = !glob.glob().glob().contains(['*', '?', '[', '{']);
-            let message = format!("no tool's name matches `{}`.{hint}", glob.glob());
-            if is_exact { Err(Error::new(message))? } else { crate::text::note(format_args!("warning: {message}")) }
-        }
-        let tags: indexmap::IndexSet<&str> = tools().flat_map(|tool| &tool.tags).map(String::as_str).collect();
-        if let Some(tag) = self.tag.iter().find(|tag| !tags.iter().any(|known| known.eq_ignore_ascii_case(tag))) {
-            return Err(Error::new(format!(
-                "no tool has the tag `{tag}`.{} There are: {}",
-                suggestion(tag, tags.iter().copied()),
-                listing(&tags, 40)
-            )));
-        }
+        let select =
+            self.selection.clone().compile(&server.groups.iter().flat_map(|group| &group.tools).collect::<Vec<_>>())?;
+        let (confirm_writes, output_schemas) = (self.confirm_writes, self.output_schemas);
         Ok(server.select(move |tool| {
-            let is_any = |wanted: &[String], own: &mut dyn Iterator<Item = &str>| {
-                let own: Vec<&str> = own.collect();
-                wanted.is_empty() || wanted.iter().any(|wanted| own.iter().any(|own| own.eq_ignore_ascii_case(wanted)))
-            };
-            let is_kept = (include.is_empty() || include.iter().any(|glob| is_named(tool, glob, &prefix)))
-                && !exclude.iter().any(|glob| is_named(tool, glob, &prefix))
-                && is_any(&options.tag, &mut tool.tags.iter().map(String::as_str))
-                && is_any(&options.method, &mut tool.endpoint.iter().map(|endpoint| endpoint.method.as_str()))
-                && (!options.read_only || tool.is_read_only());
-            tool.confirm |= options.confirm_writes && !tool.is_read_only();
-            tool.returns.iter_mut().for_each(|returns| returns.is_advertised |= options.output_schemas);
-            tool.add_prefix(&prefix);
-            is_kept
+            tool.confirm |= confirm_writes && !tool.is_read_only();
+            tool.returns.iter_mut().for_each(|returns| returns.is_advertised |= output_schemas);
+            select(tool)
         }))
     }
-}
-
-fn is_named(tool: &Tool, glob: &GlobMatcher, prefix: &str) -> bool {
-    glob.is_match(&tool.name) || glob.is_match(format!("{prefix}{}", tool.name))
 }

@@ -4,30 +4,22 @@ use clap::Args;
 
 use super::{list, listen};
 use crate::text::note;
-use crate::{Error, Server, Service};
+use crate::{Error, Server, ServerSettings, Service};
 
 #[derive(Args)]
 pub struct Serve {
     /// Serve Streamable HTTP at /mcp, on HOST:PORT or a port of 127.0.0.1
     #[arg(long, value_name = "ADDR")]
     http: Option<String>,
-    /// A URL under which clients reach the server, if not by this machine's own names
-    #[arg(long, value_name = "URL", help_heading = "Exposing it")]
-    public_url: Vec<String>,
-    /// Take requests from web pages of this origin
-    #[arg(long, value_name = "ORIGIN", help_heading = "Exposing it")]
-    allow_origin: Vec<String>,
-    /// Listen beyond this machine although anyone may then call
-    #[arg(long, help_heading = "Exposing it")]
-    no_auth: bool,
+    #[command(flatten)]
+    settings: ServerSettings,
 }
 
 impl Serve {
     pub(super) async fn run(&self, mut server: Server) -> Result<i32, Error> {
-        server = self.public_url.iter().try_fold(server, |server, url| server.public_url(url))?;
-        server = self.allow_origin.iter().fold(server, |server, origin| server.allow_origin(origin));
-        server.http.is_open |= self.no_auth;
+        server = self.settings.clone().apply(server)?;
         let blocking = server.setup.environment.blocking.clone();
+        list::report_findings(&server);
         let service = server.start()?;
         list::warn_of_size(&service);
         match &self.http {

@@ -11,8 +11,8 @@ use serde::Deserialize;
 use super::Secret;
 use super::grant::Grants;
 use super::redact::Needles;
-use super::secret::is_secret_name;
-use crate::tool::{Caller, Place};
+use crate::text::is_secret_name;
+use crate::tool::{Argument, Caller, Place};
 use crate::{Error, lock};
 
 /// A credential for an upstream.
@@ -123,8 +123,14 @@ impl Scheme {
 impl Auth {
     /// Takes the files that it names as lying in `folder`.
     pub fn relative_to(mut self, folder: &Path) -> Self {
-        self.secrets_mut().into_iter().for_each(|secret| secret.make_relative_to(folder));
+        self.secrets_mut().into_iter().for_each(|secret| *secret = secret.clone().relative_to(folder));
         self
+    }
+
+    /// Whether it is a plain value that can be read now.
+    pub fn is_at_hand(&self) -> bool {
+        let credential = Credential::new(self.clone(), None);
+        !credential.is_granted() && credential.resolve(&Caller::default()).is_ok()
     }
 
     fn secrets_mut(&mut self) -> Vec<&mut Secret> {
@@ -188,7 +194,10 @@ pub(super) struct Resolved {
 
 impl Credential {
     pub fn new(mut auth: Auth, scheme: Option<String>) -> Self {
-        let secrets = auth.secrets_mut().into_iter().map(|secret| secret.clone()).collect();
+        let mut secrets: Vec<Secret> = auth.secrets_mut().into_iter().map(|secret| secret.clone()).collect();
+        if let Auth::Oauth(client) | Auth::Exchange(client) = &auth {
+            secrets.extend([client.token_url.as_str().into(), client.client_id.as_str().into()]);
+        }
         Self {
             auth,
             scheme,
@@ -203,6 +212,19 @@ impl Credential {
 
     pub fn header(name: &str, value: Secret) -> Self {
         Self { is_secret: is_secret_name(name), ..Self::new(Auth::Header { name: name.into(), value }, None) }
+    }
+
+    pub fn pinned(argument: &Argument) -> Self {
+        let (name, value) = (
+            argument.wire_name().to_owned(),
+            argument.pinned.as_ref().and_then(|value| value.as_str()).unwrap_or_default().into(),
+        );
+        let auth = match argument.binding.place {
+            Some(Place::Header) => Auth::Header { name, value },
+            Some(Place::Cookie) => Auth::Cookie { name, value },
+            _ => Auth::Query { name, value },
+        };
+        Self::new(auth, None)
     }
 
     pub fn located(&self, error: Error) -> Error {

@@ -60,7 +60,7 @@ impl Answer {
 impl Upstream {
     /// The credentials that an operation takes: those of the first alternative that is filled, and those of no scheme.
     pub(super) fn credentials_for<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a Arc<Credential>> {
-        let credentials = &self.config.credentials;
+        let credentials = &plan.credentials;
         let is_filled =
             |scheme: &String| credentials.iter().any(|credential| credential.scheme.as_ref() == Some(scheme));
         let alternatives = plan.endpoint.security.as_deref();
@@ -92,8 +92,7 @@ impl Upstream {
 impl<'a> Exchange<'a> {
     pub fn new(upstream: &'a Upstream, plan: &'a Plan, context: &'a Context) -> Self {
         // A reply may also echo a credential that went with another operation.
-        let known =
-            upstream.config.credentials.iter().filter(|credential| credential.is_secret && !credential.is_granted());
+        let known = plan.credentials.iter().filter(|credential| credential.is_secret && !credential.is_granted());
         let redactor = Redactor(
             known.filter_map(|each| Some(Arc::clone(&each.resolve(context.caller()).ok()?.needles))).collect(),
         );

@@ -68,7 +68,7 @@ fn is_filled_by(upstream: &Upstream, argument: &Argument) -> bool {
 fn check_declaration(tool: &Tool, endpoint: &Endpoint) -> Result<(), Error> {
     let mut pointers: Vec<&String> = Vec::new();
     if let Some(envelope) = &endpoint.envelope {
-        pointers.extend(envelope.ok.keys().chain(&envelope.data).chain(&envelope.error));
+        pointers.extend(envelope.pointers());
     }
     if let Some(paging) = &endpoint.paging {
         pointers.extend([&paging.next, &paging.items, &paging.total].into_iter().flatten());
@@ -96,6 +96,10 @@ fn check_declaration(tool: &Tool, endpoint: &Endpoint) -> Result<(), Error> {
             return Err(Error::new("in `poll`, `route` goes with `id`, and `status` with `done`"));
         }
     }
+    check_pointers(pointers)
+}
+
+pub(super) fn check_pointers<'a>(pointers: impl IntoIterator<Item = &'a String>) -> Result<(), Error> {
     match pointers.into_iter().find(|pointer| !pointer.is_empty() && !pointer.starts_with('/')) {
         Some(pointer) => {
             Err(Error::new(format!("`{pointer}` is no JSON pointer: write `/{}`", pointer.replace('.', "/"))))

@@ -12,7 +12,7 @@ use url::Url;
 use super::auth::{Credential, Resolved};
 use super::redact::{Needles, Redactor};
 use super::request::Request;
-use super::{Auth, Login, OAuth, Upstream, is_secret_name, plan, style};
+use super::{Auth, Login, OAuth, Secret, Upstream, is_secret_name, plan, style};
 use crate::expiring::Expiring;
 use crate::json::{Json, Object};
 use crate::policy::digest;
@@ -119,13 +119,13 @@ impl Fetch<'_> {
         rotated: &mut Option<(String, String)>,
         subject_token: Option<String>,
     ) -> Result<(String, Option<Duration>), Error> {
-        let configured = client.refresh_token.as_ref().map(super::Secret::reveal).transpose()?;
+        let configured = client.refresh_token.as_ref().map(Secret::reveal).transpose()?;
         let refresh_token = rotated
             .clone()
             .filter(|(first, _)| Some(first) == configured.as_ref())
             .map(|(_, latest)| latest)
             .or(configured.clone());
-        let secret = client.client_secret.as_ref().map(super::Secret::reveal).transpose()?;
+        let secret = client.client_secret.as_ref().map(Secret::reveal).transpose()?;
         let mut fields: Vec<(&str, &str)> = match (&subject_token, &refresh_token) {
             (Some(token), _) => vec![
                 ("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"),
@@ -138,18 +138,18 @@ impl Fetch<'_> {
         let scope = client.scopes.join(" ");
         fields.extend(Some(("scope", scope.as_str())).filter(|_| !scope.is_empty()));
         fields.extend(client.params.iter().map(|(name, value)| (name.as_str(), value.as_str())));
-        let url =
-            Url::parse(&client.token_url).map_err(|error| Error::new(format!("`token_url` is no URL: {error}")))?;
+        let client_id = Secret::from(client.client_id.as_str()).reveal()?;
+        let url = Url::parse(&Secret::from(client.token_url.as_str()).reveal()?)
+            .map_err(|error| Error::new(format!("`token_url` is no URL: {error}")))?;
         let mut request = Request::new(Method::POST, url);
         match secret.as_deref().filter(|_| !client.secret_in_body) {
             Some(secret) => {
-                let basic =
-                    BASE64_STANDARD.encode(format!("{}:{}", style::encode(&client.client_id), style::encode(secret)));
+                let basic = BASE64_STANDARD.encode(format!("{}:{}", style::encode(&client_id), style::encode(secret)));
                 request.stamp(Place::Header, "Authorization", &format!("Basic {basic}"));
                 self.secrets.push(basic);
             }
             None => fields.extend(
-                [("client_id", client.client_id.as_str())]
+                [("client_id", client_id.as_str())]
                     .into_iter()
                     .chain(secret.as_deref().map(|secret| ("client_secret", secret))),
             ),

@@ -4,6 +4,7 @@ mod auth;
 mod body;
 mod client_function;
 mod connection;
+mod download;
 mod exchange;
 mod failure;
 mod forward;
@@ -25,5 +26,7 @@ pub use auth::{Auth, CallerHeader, Login, OAuth, Scheme};
 pub use client_function::Declared;
 pub(crate) use forward::attach;
 pub use plan::is_reserved_header;
-pub use secret::{Secret, is_secret_name};
+pub use secret::Secret;
 pub use upstream::Upstream;
+
+pub use crate::text::is_secret_name;

@@ -208,7 +208,7 @@ impl Exchange<'_> {
             return Ok(following);
         }
         let is_credential =
-            |name: &str| self.upstream.config.credentials.iter().any(|credential| credential.auth.target().1 == name);
+            |name: &str| self.plan.credentials.iter().any(|credential| credential.auth.target().1 == name);
         match next.query_pairs().find(|(name, _)| values(next, name) != values(sent, name) && !is_credential(name)) {
             Some((name, value)) => {
                 Err(format!("it has no argument for the query parameter {name}={}", crate::text::shorten(&value, 200)))

@@ -1,11 +1,13 @@
 //! The one request builder. A tool's endpoint is checked once, and each call then only fills in its values.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, COOKIE};
 use http::{HeaderName, HeaderValue, Method};
 use url::Url;
 
+use super::auth::Credential;
 use super::body::{self, Content, Member};
 use super::request::Request;
 use super::{Upstream, style};
@@ -27,12 +29,23 @@ pub(super) struct Plan {
     /// An error here is reported when the server starts or the tool is called: listing it needs no URL.
     pub base: Result<Url, Error>,
     pub is_read_only: bool,
+    /// Those of the upstream, and those that the tool has pinned.
+    pub credentials: Vec<Arc<Credential>>,
     media_type: String,
+    pinned_names: Vec<String>,
     upload_dir: Option<PathBuf>,
 }
 
 impl Plan {
-    pub fn new(tool: Tool, upstream: &Upstream) -> Result<Self, Error> {
+    pub fn new(mut tool: Tool, upstream: &Upstream) -> Result<Self, Error> {
+        let pinned: Vec<Argument> = tool.arguments.extract_if(.., |argument| argument.is_pinned_credential()).collect();
+        let credentials = upstream
+            .config
+            .credentials
+            .iter()
+            .cloned()
+            .chain(pinned.iter().map(|pinned| Arc::new(Credential::pinned(pinned))))
+            .collect();
         let endpoint = tool.endpoint.clone().ok_or_else(|| Error::new("it has no route"))?;
         let placed =
             |place: Place| tool.arguments.iter().filter(move |each| each.binding.place == Some(place) && !each.hidden);
@@ -75,10 +88,12 @@ impl Plan {
         let (media_type, base) = (media_type.to_owned(), upstream.base_for(&endpoint));
         Ok(Self {
             is_read_only: tool.is_read_only(),
+            credentials,
             tool,
             endpoint,
             base,
             media_type,
+            pinned_names: pinned.into_iter().map(|argument| argument.name).collect(),
             upload_dir: upstream.config.upload_dir.clone(),
         })
     }
@@ -173,7 +188,7 @@ impl Plan {
                 style::append(&mut list, separator, name, text);
             };
             style::pairs(argument.wire_name(), value, &argument.binding, style::encode, &mut add);
-            if list.len() == before && !self.is_read_only {
+            if list.len() == before && !self.is_read_only && !(argument.required && value.as_object().is_some()) {
                 mistakes.push(format!(
                     "`{}`: an empty value would be sent as no value at all; leave it out if that is meant",
                     argument.name
@@ -193,9 +208,11 @@ impl Plan {
                     value,
                     binding: &argument.binding,
                 });
-                let others = arguments
-                    .iter()
-                    .filter(|(name, _)| self.tool.other_arguments.is_some() && self.tool.argument(name).is_none());
+                let others = arguments.iter().filter(|(name, _)| {
+                    self.tool.other_arguments.is_some()
+                        && self.tool.argument(name).is_none()
+                        && !self.pinned_names.iter().any(|pinned| pinned == name)
+                });
                 let mut members: Vec<Member> = named.collect();
                 for (name, value) in others {
                     if let Some(owner) = self.placed(Place::Member).find(|argument| argument.wire_name() == name) {
@@ -205,6 +222,15 @@ impl Plan {
                         ));
                     }
                     members.push(Member { name, value, binding: &plain });
+                }
+                let is_missing = |member: &&Argument| member.required_in_body && arguments.get(&member.name).is_none();
+                let missing: Vec<String> = self
+                    .placed(Place::Member)
+                    .filter(is_missing)
+                    .map(|member| format!("`{}` is required", member.name))
+                    .collect();
+                if !members.is_empty() && !missing.is_empty() {
+                    return Err(missing.join("\n- "));
                 }
                 if members.is_empty() && !self.endpoint.body_required {
                     // Some servers refuse a write whose length is not stated.

@@ -20,12 +20,6 @@ enum Source {
     File { file: PathBuf },
 }
 
-/// Whether a header or parameter of this name is taken to hold a credential.
-pub fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    ["auth", "key", "token", "secret", "cookie", "password"].iter().any(|word| name.contains(word))
-}
-
 impl Secret {
     /// The value of an environment variable.
     pub fn env(variable: &str) -> Self {
@@ -88,10 +82,9 @@ impl Secret {
         matches!(self.0, Source::File { .. })
     }
 
-    pub(super) fn make_relative_to(&mut self, folder: &Path) {
-        if let Source::File { file } = &mut self.0 {
-            *file = folder.join(&*file);
-        }
+    /// Takes a file that it names as lying in `folder`.
+    pub fn relative_to(self, folder: &Path) -> Self {
+        if let Source::File { file } = &self.0 { Self::file(folder.join(file)) } else { self }
     }
 }
 

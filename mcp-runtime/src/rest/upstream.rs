@@ -185,8 +185,9 @@ impl Upstream {
     }
 
     /// Opens this wrapper around every reply.
-    pub fn envelope(self, envelope: Envelope) -> Self {
-        self.changed(|config| config.envelope = Some(envelope))
+    pub fn envelope(self, envelope: Envelope) -> Result<Self, Error> {
+        super::forward::check_pointers(envelope.pointers())?;
+        Ok(self.changed(|config| config.envelope = Some(envelope)))
     }
 
     /// Reads replies that declare no charset in this one, instead of UTF-8.
@@ -311,10 +312,12 @@ impl Upstream {
                 self.name()
             ))
         };
-        let own = endpoint
-            .server
-            .as_ref()
-            .and_then(|server| Url::options().base_url(self.config.base.as_ref()).parse(server).ok());
+        if self.config.is_rebased.is_none() && endpoint.server.as_ref().is_some_and(|server| server.contains('{')) {
+            return Err(no_base());
+        }
+        let own = endpoint.server.as_ref().and_then(|server| {
+            Url::options().base_url(self.config.base.as_ref()).parse(server).ok().filter(|_| !server.starts_with('{'))
+        });
         match (
             own.filter(|own| matches!(own.scheme(), "http" | "https")),
             self.config.base.clone(),

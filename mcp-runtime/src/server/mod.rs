@@ -1,12 +1,20 @@
 //! Puts a server together.
 
 mod live;
+#[cfg(feature = "rest")]
+mod selection;
+#[cfg(all(feature = "http", feature = "rest"))]
+mod settings;
 mod setup;
 
 use std::any::TypeId;
 use std::sync::Arc;
 
 pub use live::Live;
+#[cfg(feature = "rest")]
+pub use selection::Selection;
+#[cfg(all(feature = "http", feature = "rest"))]
+pub use settings::ServerSettings;
 pub(crate) use setup::Group;
 use setup::Setup;
 

@@ -36,6 +36,13 @@ impl Group {
         }
     }
 
+    #[cfg(feature = "rest")]
+    pub fn pinned_secrets(&self) -> impl Iterator<Item = crate::Secret> {
+        let pinned =
+            self.tools.iter().flat_map(|tool| &tool.arguments).filter(|argument| argument.is_pinned_credential());
+        pinned.filter_map(|argument| argument.pinned.as_ref()?.as_str()).map(Into::into)
+    }
+
     pub fn check_ready(&self) -> Result<(), Error> {
         #[cfg(feature = "rest")]
         if let Some(upstream) = &self.upstream {
@@ -44,6 +51,7 @@ impl Group {
                 .filter_map(|tool| tool.endpoint.as_ref())
                 .try_for_each(|endpoint| upstream.base_for(endpoint).map(drop))?;
             upstream.check_ready()?;
+            self.pinned_secrets().try_for_each(|secret| secret.reveal().map(drop))?;
         }
         Ok(())
     }
@@ -56,7 +64,11 @@ impl Setup {
             if !self.selectors.iter().all(|select| select(&mut tool)) {
                 continue;
             }
-            let place = format!("tool `{}`", tool.name);
+            let place = format!(
+                "{}tool `{}`",
+                tool.declared_at.as_ref().map(|place| format!("{place}: ")).unwrap_or_default(),
+                tool.name
+            );
             let entry = join(tool).and_then(|tool| Entry::new(tool, Arc::clone(&environment), gate.clone()));
             registry.add(entry.map_err(|error| error.at(place))?)?;
         }

@@ -15,6 +15,8 @@ pub struct Argument {
     pub schema: Json,
     /// Whether it must have a value, be it the default.
     pub required: bool,
+    /// Whether it must have a value as soon as any member of an optional body has one.
+    pub required_in_body: bool,
     /// Filled in when it is not given.
     pub default: Option<Json>,
     /// Always used. The model never sees the argument.
@@ -126,6 +128,18 @@ impl Argument {
     /// Whether the model must give it.
     pub fn is_needed(&self) -> bool {
         self.required && self.default.is_none()
+    }
+
+    /// Whether it is pinned to a credential, which is then read when the server starts, and masked like any other.
+    pub fn is_pinned_credential(&self) -> bool {
+        let Some(value) =
+            self.pinned.as_ref().and_then(Json::as_str).filter(|_| crate::text::is_secret_name(self.wire_name()))
+        else {
+            return false;
+        };
+        // In a query, such a name is as likely to be `author` or `keyword`.
+        self.binding.place == Some(Place::Header)
+            || (matches!(self.binding.place, Some(Place::Query | Place::Cookie)) && value.contains("${"))
     }
 
     pub(crate) fn type_mistake(&self, value: &Json) -> Option<String> {

@@ -9,6 +9,10 @@ use crate::Error;
 use crate::json::{ObjectWriter, push_string};
 use crate::text::shorten;
 
+/// The tools that the runtime may add itself.
+pub const BUILT_IN_NAMES: [&str; 5] =
+    ["read_result", "search_tools", "describe_tool", "call_read_tool", "call_write_tool"];
+
 /// Whether every host takes `name` as the name of a tool.
 pub fn is_tool_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic()) && is_argument_name(name) && !name.contains('.')

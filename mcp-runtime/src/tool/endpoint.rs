@@ -64,6 +64,12 @@ pub struct Envelope {
     pub error: Option<String>,
 }
 
+impl Envelope {
+    pub(crate) fn pointers(&self) -> impl Iterator<Item = &String> {
+        self.ok.keys().chain(&self.data).chain(&self.error)
+    }
+}
+
 /// Paging that a reply's body tells of. Places in it are JSON pointers.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -27,7 +27,7 @@ pub(crate) use caller::Identity;
 pub use check::convert;
 pub use context::{Context, LogLevel};
 pub(crate) use context::{Environment, Event};
-pub use definition::{fit_name, is_tool_name, short_hash};
+pub use definition::{BUILT_IN_NAMES, fit_name, is_tool_name, short_hash};
 pub use endpoint::{Endpoint, Envelope, Paging, Poll, RoutePart, route_parts};
 pub use error::{ErrorKind, ToolError};
 pub use file::File;
@@ -82,6 +82,8 @@ pub struct Tool {
     pub rate: Option<Rate>,
     /// How long a client may keep a resource's content.
     pub cache: Option<Duration>,
+    /// Where it was declared, such as `shop.toml:4`, for errors about it.
+    pub declared_at: Option<String>,
     pub(crate) handler: Option<Handler>,
     /// The shared state that its function takes.
     pub(crate) needs: Vec<(TypeId, &'static str)>,
@@ -213,7 +215,15 @@ impl Tool {
 
     /// Puts `prefix` before its name. A name that gets too long ends in a hash instead.
     pub fn add_prefix(&mut self, prefix: &str) {
+        if prefix.is_empty() {
+            return;
+        }
+        // What the name says of its effect must not change with it.
+        let Hints { read_only, destructive, .. } = self.effective_hints();
         self.name = fit_name(format!("{prefix}{}", self.name));
+        if (read_only, destructive) != (self.effective_hints().read_only, self.effective_hints().destructive) {
+            (self.hints.read_only, self.hints.destructive) = (read_only, destructive);
+        }
     }
 
     /// What a call with checked `arguments` would do, for a person: its request, or else those arguments.

@@ -12,6 +12,11 @@ pub(crate) use strict::checked_schema;
 
 use crate::json::{Json, steps};
 
+/// Whether the argument check can use `pattern` as a regular expression.
+pub fn is_pattern(pattern: &str) -> bool {
+    jsonschema::options().offline().build(&serde_json::json!({"pattern": pattern})).is_ok()
+}
+
 /// The schemas that `{"$ref": "#/$defs/NAME"}` names. The tools of one API share them.
 #[derive(Clone, Debug, Default)]
 pub struct Definitions {

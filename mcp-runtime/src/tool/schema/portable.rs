@@ -94,6 +94,7 @@ struct Place<'a> {
     depth: usize,
     argument: Option<&'a Argument>,
     shows_null: bool,
+    is_required: bool,
     /// A description that the enclosing union has given already.
     described: Option<&'a str>,
 }
@@ -119,7 +120,7 @@ impl Writer {
         let mut properties = root.string("type", "object").object("properties");
         for argument in arguments {
             let shows_null = argument.null != Null::Ordinary;
-            let place = Place { argument: Some(argument), shows_null, ..Place::default() };
+            let place = Place { argument: Some(argument), shows_null, is_required: argument.is_needed(), ..Place::default() };
             self.node(properties.key(&argument.name), &Shape::of(&argument.schema, &tool.definitions), place)?;
         }
         drop(properties);
@@ -144,7 +145,8 @@ impl Writer {
         let mut node = ObjectWriter::new(out);
         let stated = place.argument.and_then(|argument| argument.description.as_deref());
         let stated = stated.or_else(|| shape.text("description"));
-        let mut notes = Vec::new();
+        let is_required_in_body = place.argument.is_some_and(|argument| argument.required_in_body);
+        let mut notes = Vec::from_iter(is_required_in_body.then(|| "Required in the body.".to_owned()));
         match choices.as_slice() {
             [] => _ = node.string("type", "null"),
             [(only, kind)] if !shows_null && !is_any => {
@@ -233,7 +235,8 @@ impl Writer {
         node.string("type", kind);
         let values = merged.map(|merged| merged.values.clone()).or_else(|| values_of_kind(shape, kind));
         match values.filter(|values| !values.is_empty() && !self.is_partial) {
-            Some(values) if values.len() <= self.detail.values => {
+            // No call can be made without knowing the values of what is required.
+            Some(values) if values.len() <= if place.is_required && self.detail.depth > 0 { DETAILS[0].values } else { self.detail.values } => {
                 node.list("enum", values, |out, value| value.push_to(out));
                 notes.extend(self.shortened(merged.and_then(|merged| merged.meanings.as_deref()), place));
             }
@@ -314,6 +317,10 @@ impl Writer {
         let required: HashSet<&str> = shape.required().into_iter().collect();
         let hidden = if self.is_output { "writeOnly" } else { "readOnly" };
         let mut members = shape.members();
+        if members.is_empty() && !self.is_output {
+            let of_others = shape.child("additionalProperties").unwrap_or_else(|| shape.beside(&Json::Bool(true)));
+            members.extend(shape.required().into_iter().map(|name| (name, of_others.clone())));
+        }
         members.retain(|(_, member)| !member.is(hidden) && !member.is_impossible());
         let is_cut = place.depth > self.detail.depth;
         if is_cut {
@@ -325,7 +332,9 @@ impl Writer {
         }
         if !members.is_empty() {
             let mut properties = node.object("properties");
-            members.iter().try_for_each(|(name, member)| self.node(properties.key(name), member, place))?;
+            for (name, member) in &members {
+                self.node(properties.key(name), member, Place { is_required: required.contains(name), ..place })?;
+            }
         }
         if !self.is_partial {
             write_required(

@@ -124,6 +124,10 @@ impl<'a> Writer<'a> {
             }
             properties.insert(name.into(), or_null(self.refer(member, is_merged), is_merged));
         }
+        // A required name that is not among the members is a slip, and could not be advertised.
+        if !properties.is_empty() {
+            required.retain(|name| properties.contains_key(*name));
+        }
         let others = match shape.is_closed() {
             true => Some(Value::Bool(false)),
             false => {
