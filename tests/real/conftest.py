@@ -1,13 +1,17 @@
 """Real servers on loopback. `.ci/testbed` installs them, and `cargo build --bins --examples` builds ours."""
 
+import json
 import shutil
 import subprocess
+import sys
 import tempfile
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from support import NOT_ROOT, TESTBED, Gitea, free_port, running
+import requests
+from support import NOT_ROOT, TESTBED, Gitea, free_port, node_command, running, wait_until
 
 GITEA_CONFIG = """
 RUN_USER = {user}
@@ -58,3 +62,61 @@ def gitea():
         token = run("admin user generate-access-token -u dev -t t --scopes all --raw").stdout.split()[-1]
         with running([*command, "web"], port, cwd=home):
             yield Gitea(f"http://127.0.0.1:{port}", token)
+
+
+@pytest.fixture(scope="session")
+def httpbin():
+    """The URL of an httpbin."""
+    port = free_port()
+    with running([sys.executable, "-m", "httpbin.core", "--host", "127.0.0.1", "--port", str(port)], port):
+        yield f"http://127.0.0.1:{port}"
+
+
+@dataclass
+class Issuer:
+    url: str
+    client_id: str = "tester"
+    # Reserved characters, which must be encoded before they go into a basic header.
+    client_secret: str = "only-a-test: 100% +/="
+
+    @property
+    def token_url(self):
+        return f"{self.url}/token"
+
+    @property
+    def jwks_url(self):
+        return f"{self.url}/jwks"
+
+    def token(self, resource, scopes=("read", "write"), lifetime=600):
+        """A JWT whose audience is `resource` and whose subject is the client. `lifetime` is in seconds."""
+        form = {"grant_type": "client_credentials", "client_id": self.client_id, "client_secret": self.client_secret}
+        wishes = {"resource": resource, "scope": " ".join(scopes), "lifetime": lifetime}
+        reply = requests.post(self.token_url, form | wishes)
+        assert reply.ok, reply.text
+        return reply.json()["access_token"]
+
+
+@pytest.fixture(scope="session")
+def issuer():
+    port = free_port()
+    issuer = Issuer(f"http://127.0.0.1:{port}")
+    job = {"port": port, "client_id": issuer.client_id, "client_secret": issuer.client_secret}
+    with running([*node_command("issuer.mjs"), json.dumps(job)], port, cwd=TESTBED / "node"):
+        yield issuer
+
+
+@pytest.fixture
+def prometheus(stack):
+    """`prometheus(config)` starts one and gives its URL. It takes about five seconds to find its targets."""
+
+    def start(config, port=None):
+        port = port or free_port()
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        (home / "prometheus.yml").write_text(json.dumps(config))
+        flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", f"--web.listen-address=127.0.0.1:{port}"]
+        stack.enter_context(running([TESTBED / "prometheus/usr/bin/prometheus", *flags], port, cwd=home))
+        url = f"http://127.0.0.1:{port}"
+        wait_until(lambda: requests.get(f"{url}/-/ready").ok, "Prometheus")
+        return url
+
+    return start
