@@ -35,6 +35,26 @@ DISABLE_GRAVATAR = true
 LEVEL = Warn
 """
 
+NGINX_CONFIG = """
+daemon off;
+master_process off;
+pid nginx.pid;
+events {{}}
+http {{
+    access_log off;
+    client_body_temp_path temp;
+    proxy_temp_path temp;
+    fastcgi_temp_path temp;
+    uwsgi_temp_path temp;
+    scgi_temp_path temp;
+    default_type application/json;
+    server {{
+        listen 127.0.0.1:{port} {ssl};
+        {directives}
+    }}
+}}
+"""
+
 
 @pytest.fixture
 def stack():
@@ -118,5 +138,19 @@ def prometheus(stack):
         url = f"http://127.0.0.1:{port}"
         wait_until(lambda: requests.get(f"{url}/-/ready").ok, "Prometheus")
         return url
+
+    return start
+
+
+@pytest.fixture
+def nginx(stack, tmp_path):
+    """`nginx(directives)` starts one server and gives its URL. Its paths are relative to `tmp_path`."""
+
+    def start(directives, tls=False):
+        port = free_port()
+        config = NGINX_CONFIG.format(port=port, ssl="ssl" if tls else "", directives=directives)
+        (tmp_path / "nginx.conf").write_text(config)
+        stack.enter_context(running(["nginx", "-p", tmp_path, "-e", "stderr", "-c", "nginx.conf"], port))
+        return f"{'https' if tls else 'http'}://127.0.0.1:{port}"
 
     return start
