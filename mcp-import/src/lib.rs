@@ -15,6 +15,7 @@
 //! # server.start().map(drop) }
 //! ```
 
+mod capabilities;
 mod document;
 mod manifest;
 mod openapi;
@@ -59,7 +60,7 @@ pub struct Loader {
 }
 
 impl Loader {
-    /// Reads Swagger 2.0, OpenAPI 3.0 to 3.2 or a Postman collection, from a path or a URL.
+    /// Reads Swagger 2.0, OpenAPI 3.0 to 3.2, a Postman collection or a `capabilities.json`, from a path or a URL.
     pub async fn api(&self, source: &str) -> Result<Api, Error> {
         Api::of(Documents::load(source, self).await?)
     }
@@ -74,6 +75,14 @@ impl Loader {
     }
 }
 
+/// Reads a JSON file as people save them: with comments, trailing commas or a byte-order mark.
+#[doc(hidden)]
+pub fn read_json(path: &std::path::Path) -> Result<mcp_runtime::Json, Error> {
+    let bytes =
+        document::read_file(path, 16 << 20)?.ok_or_else(|| Error::new("it is larger than the limit of 16 MiB"))?;
+    document::parse(&document::decode(&bytes)?)
+}
+
 impl Api {
     /// Reads a description that is all in `text`, as JSON or YAML.
     pub fn parse(text: &str) -> Result<Self, Error> {
@@ -82,7 +91,9 @@ impl Api {
 
     fn of(mut documents: Documents) -> Result<Self, Error> {
         let root = documents.root();
-        if postman::is_collection(root) {
+        if capabilities::is_list(root) {
+            return capabilities::import(documents);
+        } else if postman::is_collection(root) {
             documents.replace_root(postman::to_openapi(root));
         } else if root["paths"].as_object().is_none() && root.get("openapi").or(root.get("swagger")).is_none() {
             let known = [
@@ -90,6 +101,7 @@ impl Api {
                 ("swaggerVersion", "Swagger 1"),
                 ("discoveryVersion", "Google Discovery"),
                 ("requests", "Postman 1"),
+                ("format_version", "a catalogue saved for `diff`"),
             ];
             let problem = match known.into_iter().find(|(key, _)| root.get(key).is_some()) {
                 Some((_, format)) => format!("this is {format}, which is not read"),

@@ -20,13 +20,19 @@
 //!
 //! | feature | what it adds | default |
 //! |---|---|---|
-//! | `cli` | `Server::run` and its command line; turns on the next two | yes |
+//! | `cli` | `Server::run` and its command line; turns on the next three | yes |
 //! | `http` | the Streamable HTTP transport | yes |
 //! | `rest` | `Upstream`, for forwarding | yes |
+//! | `search` | `Server::search`, which lists four tools in place of all | yes |
+//! | `jwt` | `Issuer`, for the tokens of an OAuth 2.1 issuer | no |
+//! | `redis` | `Server::store`, for replicas | no |
+//! | `telemetry` | Prometheus metrics and OpenTelemetry spans | no |
 
 // Much that is private has its only users behind a feature.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+#[cfg(feature = "http")]
+mod catalog;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -40,7 +46,12 @@ mod protocol;
 mod random;
 #[cfg(feature = "rest")]
 pub mod rest;
+#[cfg(feature = "search")]
+mod search;
+#[cfg(any(feature = "http", feature = "rest"))]
+mod secret;
 mod server;
+mod telemetry;
 #[doc(hidden)]
 pub mod text;
 pub mod tool;
@@ -84,14 +95,23 @@ pub use mcp_runtime_macros::tools;
 pub use origin::{Finding, Origin};
 pub use policy::{CallRecord, Span};
 #[cfg(feature = "rest")]
-pub use rest::{Auth, Secret, Upstream};
+pub use rest::{Auth, Upstream};
+#[cfg(any(feature = "http", feature = "rest"))]
+pub use secret::Secret;
 pub use serde_json::json;
 #[cfg(feature = "rest")]
 pub use server::Selection;
 #[cfg(all(feature = "http", feature = "rest"))]
 pub use server::ServerSettings;
 pub use server::{Live, Server};
+pub use telemetry::LogFormat;
+#[cfg(feature = "telemetry")]
+pub use telemetry::Metrics;
 pub use tool::{Answer, Caller, Content, Context, ErrorKind, File, LogLevel, Message, Output, Tool, ToolError};
+#[cfg(feature = "jwt")]
+pub use transport::http::Issuer;
+#[cfg(feature = "http")]
+pub use transport::http::Token;
 pub use transport::{CallResult, Client, Service};
 pub use {schemars, serde};
 

@@ -73,6 +73,8 @@ pub fn note(line: impl std::fmt::Display) {
 
 /// Whether a header or parameter of this name is taken to hold a credential.
 pub fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
+    let innocent = ["author", "keyword", "keyboard", "monkey", "hockey", "tokeniz"];
+    let name = name.to_ascii_lowercase().replace("authori", "auth");
+    let name = innocent.iter().fold(name, |name, word| name.replace(word, " "));
     ["auth", "key", "token", "secret", "cookie", "password"].iter().any(|word| name.contains(word))
 }

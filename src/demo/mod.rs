@@ -3,7 +3,7 @@
 mod api;
 
 use clap::Args;
-use mcp_runtime::cli::{ClientKind, FAILED, entry_for_url, listen, print, serve_http};
+use mcp_runtime::cli::{ClientKind, FAILED, entry_for_url, listen, print, serve};
 use mcp_runtime::text::with_causes;
 use mcp_runtime::{Error, Json, Server, Upstream, json, mcp_tool, tools};
 use schemars::JsonSchema;
@@ -69,7 +69,7 @@ impl Demo {
         let url = format!("http://{}/mcp", listener.local_addr()?);
         if self.http.is_some() {
             print(entry_for_url(ClientKind::Claude, "orders", &url))?;
-            return serve_http(&service, listener).await.map(|()| 0);
+            return serve(&service, Some(listener)).await.map(|()| 0);
         }
         tokio::spawn(async move { service.serve_http(listener).await });
         print(format!("A REST API runs at {base_url}, and its MCP server at {url}.\n"))?;

@@ -12,7 +12,7 @@ use mcp_runtime::{Error, Json};
 use percent_encoding::percent_decode_str;
 use read::Reader;
 pub use read::read_file;
-pub use syntax::{decode, relaxed_json};
+pub use syntax::{decode, parse, relaxed_json};
 use url::Url;
 
 use crate::Loader;

@@ -20,7 +20,7 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
     }
 }
 
-pub(super) fn parse(text: &str) -> Result<Json, Error> {
+pub fn parse(text: &str) -> Result<Json, Error> {
     let start = text.trim_start_matches('\u{feff}').trim_start();
     match start.as_bytes() {
         [] => Err(Error::new("the file is empty")),

@@ -3,7 +3,7 @@
 use mcp_runtime::json::Object;
 use mcp_runtime::text::suggestion;
 use mcp_runtime::tool::schema::Types;
-use mcp_runtime::tool::{Argument, ArgumentSettings, Kind, Settings, route_parts};
+use mcp_runtime::tool::{Argument, ArgumentSettings, Kind, Settings, convert, route_parts};
 use mcp_runtime::{Error, Json, Output, Tool};
 
 use super::Reader;
@@ -56,6 +56,17 @@ impl Reader<'_> {
                 file.error(pointer, format!("the route `{route}` must start with `/`; the host belongs in `base_url`"))
             );
         }
+        let foreign = |route: &&String| route.contains("${") || route.contains("/:");
+        if let Some(route) =
+            tool.endpoint.as_ref().map(|endpoint| &endpoint.route).filter(|_| !is_imported).filter(foreign)
+        {
+            return Err(file.error(
+                pointer,
+                format!(
+                    "in `{route}`, write a placeholder as `{{name}}`; to fix its value, pin that argument with `value`"
+                ),
+            ));
+        }
         let template = |tool: &Tool| match &tool.kind {
             Kind::Resource { uri, .. } => uri.clone(),
             _ => String::new(),
@@ -86,8 +97,12 @@ impl Reader<'_> {
         }
         tool.place_arguments();
         for argument in tool.arguments.iter_mut().filter(|argument| !argument.is_pinned_credential()) {
-            if let Some(Json::String(pinned)) = &mut argument.pinned {
-                *pinned = self.expand(pinned, &below(&of_arguments, &argument.name))?;
+            if let Some(Json::String(pinned)) = &argument.pinned {
+                let (value, types) = (
+                    self.expand(pinned, &below(&of_arguments, &argument.name))?.into(),
+                    Types::of(&argument.schema["type"]),
+                );
+                argument.pinned = convert(&value, types).filter(|_| !types.contains(Types::STRING)).or(Some(value));
             }
         }
         match (own.get("text"), &tool.endpoint) {
@@ -154,6 +169,23 @@ impl Reader<'_> {
             argument.schema = self.schema(&argument.schema, &keywords, known.is_some(), pointer)?;
         }
         settings.apply(argument, tool.endpoint.as_mut()).map_err(|error| self.file.error(pointer, error))?;
+        let types = Types::of(&argument.schema["type"]);
+        let is_listed =
+            |default: &Json| argument.schema.get("enum").is_none_or(|values| values.items().contains(default));
+        let fits = |default: &Json| {
+            is_listed(default)
+                && (types == Types::NONE
+                    || types.contains(Types::of_value(default))
+                    || convert(default, types).is_some())
+        };
+        if let Some(default) =
+            declared.get("default").filter(|default| !fits(default) || default.to_plain().contains("${"))
+        {
+            return Err(self.file.error(
+                pointer,
+                format!("the default {default} does not fit `{name}`; only a pinned `value` can name a variable"),
+            ));
+        }
         argument.required_in_body &= argument.is_offered();
         Ok(())
     }

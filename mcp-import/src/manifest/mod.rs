@@ -35,7 +35,7 @@ pub async fn load(path: &str, loader: &Loader) -> Result<Server, Error> {
     let mut server = Server::new(Path::new(path).file_stem().unwrap_or_default().to_string_lossy(), "0");
     for (name, api) in &manifest.api {
         let (upstream, tools) = reader.api(name, api, &below("/api", name)).await?;
-        server = server.forward(upstream, tools);
+        server = server.forward(upstream.mask_variables(&reader.origin.variables), tools);
     }
     server = server.tools(reader.declare_all(&manifest.prompt, "/prompt", "prompt")?).tools(reader.declare_all(
         &manifest.resource,

@@ -2,26 +2,40 @@
 
 use std::collections::HashSet;
 
-use mcp_runtime::{Json, Tool};
 use mcp_runtime::tool::schema::{Shape, Types};
 use mcp_runtime::tool::{Argument, Place, fit_name, is_argument_name};
+use mcp_runtime::{Json, Tool};
 
 use super::body::{Body, is_file};
 use super::names;
 
 pub(super) fn fill(tool: &mut Tool, parameters: Vec<Argument>, body: Option<Body<'_>>) {
     tool.arguments = parameters;
+    let route = tool
+        .endpoint
+        .as_ref()
+        .filter(|endpoint| endpoint.method == http::Method::DELETE)
+        .map(|endpoint| endpoint.route.clone());
     for parameter in &mut tool.arguments {
         let shape = Shape::of(&parameter.schema, &tool.definitions);
         let only_value = shape.values().filter(|values| values.len() == 1).map(|values| values[0]);
+        // What is to be deleted is for the caller to say. A default there is mostly an example.
+        let is_doomed = route
+            .as_ref()
+            .is_some_and(|route| route.trim_end_matches('/').ends_with(&format!("{{{}}}", parameter.wire_name())));
         parameter.default = only_value
-            .or(shape.get("default"))
+            .or(shape.get("default").filter(|_| !is_doomed))
             .filter(|value| parameter.required && !value.is_null() && value.as_str() != Some(""))
             .cloned();
         parameter.binding.is_file = parameter.binding.place == Some(Place::Member) && is_file(&shape);
         // A part of a path cannot be empty. Java generators also call an object what they cannot describe.
-        if parameter.binding.place == Some(Place::Path) && parameter.binding.media_type.is_none() && shape.types() == Types::OBJECT {
-            parameter.schema = match shape.get("properties").or(shape.get("additionalProperties")).is_some() || parameter.binding.style.is_some() {
+        if parameter.binding.place == Some(Place::Path)
+            && parameter.binding.media_type.is_none()
+            && shape.types() == Types::OBJECT
+        {
+            parameter.schema = match shape.get("properties").or(shape.get("additionalProperties")).is_some()
+                || parameter.binding.style.is_some()
+            {
                 true => Json::object([("allOf", vec![parameter.schema.clone()].into()), ("minProperties", 1.into())]),
                 false => Json::object([("type", "string".into())]),
             };
@@ -32,6 +46,22 @@ pub(super) fn fill(tool: &mut Tool, parameters: Vec<Argument>, body: Option<Body
     }
     name_arguments(&mut tool.arguments);
     tool.place_arguments();
+    take_hints_from_action(tool);
+}
+
+/// Old APIs name the operation in a parameter with one value, as in `Action=DeleteQueue`.
+fn take_hints_from_action(tool: &mut Tool) {
+    let names_action = |argument: &&Argument| {
+        ["action", "op", "operation", "method", "cmd", "command"].contains(&argument.name.to_lowercase().as_str())
+    };
+    let action = tool.arguments.iter().filter(names_action).find_map(|argument| argument.default.as_ref()?.as_str());
+    if let Some(action) = action.filter(|_| tool.is_read_only()) {
+        let mut named = Tool::new(action, "");
+        named.endpoint.clone_from(&tool.endpoint);
+        if !named.is_read_only() {
+            tool.hints = named.effective_hints();
+        }
+    }
 }
 
 fn add_body(tool: &mut Tool, body: &Body<'_>) {

@@ -139,14 +139,18 @@ impl Offer<'_> {
         Some(arguments.collect())
     }
 
-    /// The schema of members that are not named, if the description expressly takes such.
+    /// The schema of members that are not named, if the description takes such: expressly, for its subtypes, or
+    /// by requiring one.
     pub fn other_members(&self, definitions: &Definitions) -> Option<Json> {
         let shape = without_null(Shape::of(&self.schema, definitions));
         shape
             .get("additionalProperties")
             .filter(|others| **others != Json::Bool(false))
             .cloned()
-            .or_else(|| shape.get("patternProperties").map(|_| true.into()))
+            .or_else(|| shape.get("patternProperties").or(shape.get("discriminator")).map(|_| true.into()))
+            .or_else(|| {
+                shape.required().iter().any(|name| !shape.member_schemas().contains_key(name)).then(|| true.into())
+            })
     }
 
     /// The media type as it is sent.

@@ -145,6 +145,7 @@ impl<'a> Mender<'a> {
             ("title" | "description" | "format" | "contentMediaType" | "contentEncoding", _) => Some(shorten(&text(value)?, 1024).as_ref().into()),
             ("readOnly" | "writeOnly" | "uniqueItems", _) => is_set(value).then_some(true.into()),
             ("xml", Json::Object(_)) => Some(value.clone()),
+            ("discriminator", _) => Some(true.into()),
             ("dependentRequired", _) => value.members().all(|(_, names)| matches!(names, Json::Array(names) if names.iter().all(|name| name.as_str().is_some()))).then(|| value.clone()).filter(|value| value.as_object().is_some()),
             ("default", _) => fit(value, types).filter(|default| node.value["enum"].items().is_empty() || node.value["enum"].items().iter().any(|allowed| allowed.to_plain() == default.to_plain())),
             ("pattern", _) => self.pattern(node, &text(value)?).map(Json::from),

@@ -36,13 +36,20 @@ impl<'a> Operation<'a> {
         if source.as_object().is_none() && !source.is_null() {
             return Err("it is not an object".into());
         }
-        let (mut parameters, keeps_slashes) = read_parameters(key, items.iter().rev().chain([node]), mender)?;
+        let is_open = source.get("security") == Some(&Json::Array(Vec::new()));
+        let (mut parameters, keeps_slashes) = read_parameters(key, items.iter().rev().chain([node]), is_open, mender)?;
         let mut warnings = Vec::new();
         let route = route::reconcile(key, &mut parameters, &keeps_slashes, &mut warnings);
         if route.split('?').next().unwrap_or_default().split(['/', '\\']).any(|part| part == ".." || part == ".") {
             return Err("its path has a `.` or `..` part".into());
         }
         let mut endpoint = Endpoint::new(method.parse().map_err(|_| "its method is no HTTP method")?, route);
+        let accept =
+            source["parameters"].items().iter().find(|each| each["name"].to_plain().eq_ignore_ascii_case("accept"));
+        endpoint.accept = accept.and_then(|accept| match accept.get("schema").unwrap_or(accept)["enum"].items() {
+            [only] => text(only),
+            _ => None,
+        });
         let inherited = |key: &str| {
             std::iter::once(node).chain(items).find_map(|holder| holder.value.get(key).filter(|value| !value.is_null()))
         };
@@ -114,7 +121,8 @@ impl<'a> Operation<'a> {
             .map(|(media_type, _)| media_type)
             .chain(produces.items().iter().filter_map(Json::as_str))
             .collect();
-        if !offered.is_empty()
+        if self.endpoint.accept.is_none()
+            && !offered.is_empty()
             && !offered
                 .iter()
                 .any(|media_type| matches!(media_type.split(';').next(), Some("application/json" | "*/*")))
@@ -139,6 +147,7 @@ impl<'a> Operation<'a> {
 fn read_parameters<'a: 'b, 'b>(
     key: &str,
     holders: impl Iterator<Item = &'b Node<'a>>,
+    is_open: bool,
     mender: &mut Mender<'a>,
 ) -> Result<(Vec<Argument>, Vec<String>), String> {
     let (mut parameters, mut keeps_slashes, documents) = (IndexMap::new(), Vec::new(), mender.documents);
@@ -165,7 +174,8 @@ fn read_parameters<'a: 'b, 'b>(
                 }
                 _ => false,
             });
-            if !is_credential {
+            // An operation that takes no credential may well have a `key` of its own.
+            if !is_credential || (is_open && argument.name == "key") {
                 parameters.insert(
                     (
                         place,

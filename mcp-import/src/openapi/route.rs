@@ -70,7 +70,18 @@ fn plain_placeholders(key: &str, parameters: &[Argument], keeps_slashes: &[Strin
     let segments = key.split('/').map(|segment| {
         segment.strip_prefix(':').filter(|name| is_declared(name)).map_or(segment.into(), |name| format!("{{{name}}}"))
     });
-    let (key, mut route) = (segments.collect::<Vec<String>>().join("/"), String::new());
+    // A pattern may have braces of its own, as in `{id:[0-9]{3}}`.
+    let mut depth = 0_usize;
+    let is_outer = |c: &char| {
+        depth = match c {
+            '{' => depth + 1,
+            '}' => depth.saturating_sub(1),
+            _ => return true,
+        };
+        depth == usize::from(*c == '{')
+    };
+    let (key, mut route) =
+        (segments.collect::<Vec<String>>().join("/").chars().filter(is_outer).collect::<String>(), String::new());
     for part in route_parts(&key) {
         let inside = match part {
             RoutePart::Text(text) => {

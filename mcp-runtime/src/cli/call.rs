@@ -8,7 +8,7 @@ use crate::policy::Step;
 use crate::protocol::named;
 use crate::text::note;
 use crate::tool::schema::{Shape, Types};
-use crate::tool::{APPROVAL_KEY, Caller, Capabilities, Content, Event, Output, Tool, ToolError};
+use crate::tool::{Caller, Capabilities, Content, Event, Output, Tool, ToolError};
 use crate::transport::{give_back_stdout, take_stdout};
 use crate::{Error, Server};
 
@@ -53,8 +53,8 @@ impl Call {
                 Step::Done(outcome) => break outcome,
                 Step::Event(Event::Progress { done, total, message }) => show_progress(done, total, message.as_deref()),
                 Step::Event(Event::Log { level, data }) => note(format_args!("{level:?}: {}", data.to_plain())),
-                Step::Event(Event::Ask { key, params, reply, .. }) => {
-                    let is_approved = self.yes && key == APPROVAL_KEY;
+                Step::Event(Event::Ask { params, reply, .. }) => {
+                    let is_approved = self.yes && params["requestedSchema"]["properties"].members().next().is_none();
                     let _ = reply.send(Ok(if is_approved {
                         Json::object([("action", "accept".into())])
                     } else {

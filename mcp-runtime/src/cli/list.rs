@@ -1,12 +1,10 @@
 use clap::Args;
 
 use super::print;
+use crate::catalog::MANY_TOOLS;
 use crate::text::{note, summary};
 use crate::tool::{Kind, Tool};
 use crate::{Error, Server, Service};
-
-/// Above this many tools, common hosts refuse the list or drop the rest.
-pub(crate) const MANY_TOOLS: usize = 128;
 
 #[derive(Args)]
 pub struct List;
@@ -36,7 +34,7 @@ impl List {
 fn row(tool: &Tool) -> [String; 4] {
     let route = match (&tool.kind, &tool.endpoint) {
         (Kind::Resource { uri, .. }, _) => uri.clone(),
-        (_, Some(endpoint)) => format!("{} {}", endpoint.method, endpoint.route),
+        (_, Some(endpoint)) => endpoint.to_string(),
         _ => "-".into(),
     };
     [tool.name.clone(), tool.effect().into(), route, summary(&tool.advertised_description(), 80).into()]

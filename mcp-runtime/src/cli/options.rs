@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::rest::is_secret_name;
-use crate::{Error, Secret, Selection, Server, Upstream, parse_duration};
+use crate::rest::{CallerHeader, is_secret_name};
+use crate::tool::Rate;
+use crate::{Auth, Error, Secret, Selection, Server, Upstream, parse_duration};
 
 #[derive(Args, Clone, Default)]
 pub struct Options {
@@ -29,16 +30,34 @@ pub struct Options {
     #[arg(long, help_heading = "Upstream")]
     confirm_writes: bool,
 
+    /// Send the caller's header FROM to the upstream, as the header TO [default: Authorization, as a bearer token]
+    #[arg(long, value_name = "FROM[=TO]", help_heading = "Upstream")]
+    caller_header: Option<String>,
+    /// List four tools that find and call the others, in place of all
+    #[arg(long, help_heading = "Choosing tools")]
+    search: bool,
     /// Advertise the output schemas of a description; clients then reject replies that depart from them
     #[arg(long, help_heading = "Choosing tools")]
     output_schemas: bool,
 
     /// The deadline of a call [default: 60s]
     #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = "Limits")]
-    timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
     /// Cut larger results, to be read on with read_result [default: 40000]
     #[arg(long, value_name = "BYTES|off", help_heading = "Limits")]
     result_budget: Option<String>,
+    /// How often each upstream may be called, such as 10/s
+    #[arg(long, value_name = "RATE", help_heading = "Limits")]
+    upstream_rate: Option<Rate>,
+    /// How many calls to each upstream may run at once [default: 1024]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    upstream_concurrency: Option<usize>,
+    /// How often each tool may be called that has no rate of its own
+    #[arg(long, value_name = "RATE", help_heading = "Limits")]
+    tool_rate: Option<Rate>,
+    /// How many calls of each such tool may run at once
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    tool_concurrency: Option<usize>,
     /// Change another limit, such as reply_bytes=100MB or task_timeout=2h
     #[arg(long, value_name = "NAME=VALUE", help_heading = "Limits")]
     pub limit: Vec<String>,
@@ -63,14 +82,21 @@ pub fn split_header(text: &str) -> Result<(&str, Secret), Error> {
 }
 
 impl Options {
-    pub fn apply(&self, mut server: Server) -> Result<Server, Error> {
-        self.apply_to_upstreams(&mut server)?;
+    pub(super) async fn load<S: super::Source>(
+        &self,
+        source: &S,
+        load: &impl AsyncFn(&S, &Self) -> Result<Server, Error>,
+    ) -> Result<Server, Error> {
+        let mut server = load(source, self).await?;
+        if !source.is_running_server() {
+            self.apply_to_upstreams(&mut server)?;
+        }
         let limits = &mut server.setup.environment.limits;
         limits.timeout = self.timeout.unwrap_or(limits.timeout);
         self.result_budget.iter().try_for_each(|budget| limits.set("result_budget", budget))?;
         self.change_limits(limits)?;
         server.setup.trace |= self.trace;
-        self.select(server)
+        self.select(if self.search { server.search() } else { server })
     }
 
     pub fn change_limits(&self, limits: &mut crate::Limits) -> Result<(), Error> {
@@ -92,10 +118,11 @@ impl Options {
             **upstream = self.configure(upstream.clone())?;
         }
         let has_several_origins = upstreams.windows(2).any(|pair| pair[0].origin() != pair[1].origin());
-        if has_several_origins && self.header.iter().any(|header| header.split(':').next().is_some_and(is_secret_name))
-        {
+        let has_credential = self.caller_header.is_some()
+            || self.header.iter().any(|header| header.split(':').next().is_some_and(is_secret_name));
+        if has_several_origins && has_credential {
             return Err(Error::new(
-                "--header would send one credential to several APIs: give each its own `auth` instead",
+                "that flag would send one credential to several APIs: give each its own `auth` instead",
             ));
         }
         for secret in &self.secret {
@@ -118,13 +145,23 @@ impl Options {
 
     fn configure(&self, mut upstream: Upstream) -> Result<Upstream, Error> {
         if let Some(url) = &self.base_url {
-            upstream =
-                upstream.base_url(&Secret::from(url.as_str()).reveal()?).map_err(|error| error.at("--base-url"))?;
+            let url = Secret::from(url.as_str());
+            upstream = upstream
+                .mask_variables(&url.variables())
+                .base_url(&url.reveal()?)
+                .map_err(|error| error.at("--base-url"))?;
         }
         for header in &self.header {
             let (name, value) = split_header(header)?;
             upstream = upstream.header(name, value)?;
         }
+        if let Some(mapping) = &self.caller_header {
+            let (from, header) =
+                mapping.split_once('=').map_or((mapping.as_str(), None), |(from, to)| (from, Some(to.into())));
+            upstream = upstream.auth(Auth::Caller(CallerHeader { from: from.into(), header, prefix: None }))?;
+        }
+        upstream = self.upstream_rate.into_iter().fold(upstream, Upstream::rate);
+        upstream = self.upstream_concurrency.into_iter().fold(upstream, Upstream::concurrency);
         upstream = self.allow_host.iter().fold(upstream, Upstream::allow_host);
         Ok(self.upload_dir.iter().fold(upstream, Upstream::upload_dir))
     }
@@ -132,10 +169,11 @@ impl Options {
     fn select(&self, server: Server) -> Result<Server, Error> {
         let select =
             self.selection.clone().compile(&server.groups.iter().flat_map(|group| &group.tools).collect::<Vec<_>>())?;
-        let (confirm_writes, output_schemas) = (self.confirm_writes, self.output_schemas);
+        let Self { confirm_writes, output_schemas, tool_rate, tool_concurrency, .. } = *self;
         Ok(server.select(move |tool| {
             tool.confirm |= confirm_writes && !tool.is_read_only();
             tool.returns.iter_mut().for_each(|returns| returns.is_advertised |= output_schemas);
+            (tool.rate, tool.concurrency) = (tool.rate.or(tool_rate), tool.concurrency.or(tool_concurrency));
             select(tool)
         }))
     }

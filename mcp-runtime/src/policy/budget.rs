@@ -124,7 +124,10 @@ async fn read(store: Store, context: Context, arguments: Json) -> Outcome {
     if id.starts_with(JSON) {
         let part = Raw::trusted(stored).pointer(pointer).ok_or_else(unknown)?;
         value = part.text();
-        if let Some(fields) = Fields::new(arguments["fields"].items().iter().filter_map(Json::as_str)) {
+        // A model may as well write its paths from the top of the first result.
+        let above = format!("{}.", pointer.trim_start_matches('/').replace('/', "."));
+        let paths = arguments["fields"].items().iter().filter_map(Json::as_str);
+        if let Some(fields) = Fields::new(paths.map(|path| path.strip_prefix(&above).unwrap_or(path))) {
             let warning;
             (selected, warning) = fields.apply(part);
             output.notes.extend(warning.map(|warning| ("_warning", warning.into())));

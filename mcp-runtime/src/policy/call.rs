@@ -68,14 +68,16 @@ impl Policy {
         client: Capabilities,
         is_budgeted: bool,
     ) -> Call {
+        let led = entry.leads_to.as_ref().and_then(|lead| lead(&arguments, &caller));
+        let (entry, arguments) = led.unwrap_or((entry, arguments));
         let context = Context::new(Arc::clone(&entry.environment), caller, client);
         let (started, limit) = (Instant::now(), entry.tool.timeout.unwrap_or(context.limits().timeout));
         context.state().deadline = Some(started + limit);
         let (policy, called, within) = (Arc::clone(self), Arc::clone(&entry), context.clone());
         let observed = if self.observers.is_empty() { Json::Null } else { arguments.clone().into() };
         let work = async move {
-            let _of_server = policy.server_gate.enter("", &policy.store).await?;
-            let _of_caller = policy.caller_gate.enter(within.caller().key(), &policy.store).await?;
+            let _of_server = policy.server_gate.enter(None, &policy.store).await?;
+            let _of_caller = policy.caller_gate.enter(within.caller().subject(), &policy.store).await?;
             let output = policy.perform(&called, &within, arguments).await?;
             match within
                 .limits()
@@ -105,20 +107,22 @@ impl Policy {
         }
     }
 
-    /// The part that is the tool's own. A call through a search tool passes it too.
-    pub async fn perform(&self, entry: &Entry, context: &Context, arguments: Object) -> Outcome {
+    /// The part that is the tool's own.
+    async fn perform(&self, entry: &Entry, context: &Context, arguments: Object) -> Outcome {
         let tool = &entry.tool;
         let arguments = entry.checker()?.check(tool, arguments)?;
         if tool.confirm {
             Box::pin(approve(entry, context, &arguments)).await?;
         }
-        let _of_tool = entry.gate.enter("", &self.store).await?;
+        let _of_tool = entry.gate.enter(None, &self.store).await?;
         let _of_upstream = match &entry.upstream_gate {
-            Some(gate) => gate.enter("", &self.store).await?,
+            Some(gate) => gate.enter(None, &self.store).await?,
             None => None,
         };
         if tool.task != TaskMode::WhenSlow {
             context.become_task();
+            // Whether it can become one is settled before it has done anything.
+            tokio::task::yield_now().await;
         }
         let handler = tool.handler.as_ref().ok_or("The tool has no handler.")?;
         let mut output = handler(context.clone(), arguments).await?;
@@ -177,6 +181,9 @@ impl Call {
         let (state, micros) = (self.context.state(), self.started.elapsed().as_micros() as u64);
         let _ = write!(meta.key("execution_time_ms"), "{}.{:03}", micros / 1000, micros % 1000);
         meta.list("warnings", &state.warnings, |out, warning| crate::json::push_string(out, warning));
+        if let Some(exchange) = &state.exchange {
+            meta.json("exchange", &exchange.iter().collect());
+        }
         let added = state.metadata.iter().flat_map(Object::iter);
         for (key, value) in added.filter(|(key, _)| !matches!(*key, "execution_time_ms" | "warnings")) {
             meta.json(key, value);

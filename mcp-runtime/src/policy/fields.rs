@@ -11,6 +11,8 @@ pub(crate) struct Fields {
     children: BTreeMap<String, Fields>,
     is_whole: bool,
     was_found: bool,
+    /// The members of the first object that was found here, for saying what there is instead.
+    known: Option<String>,
 }
 
 /// No path is followed further than a message may nest.
@@ -46,18 +48,18 @@ impl Fields {
         }
         let mut out = String::new();
         self.write(&mut out, value, 0);
-        let missing: Vec<&String> =
-            self.children.iter().filter(|(_, child)| !child.was_found).map(|(name, _)| name).collect();
-        let sample = if value.is_array() { value.items().next() } else { Some(value) };
-        let known = sample.filter(|sample| sample.is_object() && !missing.is_empty());
-        let warning = known.map(|sample| {
-            format!(
-                "No field is called {}. There are: {}.",
-                listing(missing, 10),
-                listing(sample.members().map(|(name, _)| name), 60)
-            )
-        });
-        (out, warning)
+        (out, self.warning(""))
+    }
+
+    fn warning(&self, path: &str) -> Option<String> {
+        let missing =
+            self.children.iter().filter(|(_, child)| !child.was_found).map(|(name, _)| format!("{path}{name}"));
+        match (Vec::from_iter(missing), &self.known) {
+            (missing, Some(known)) if !missing.is_empty() && !known.is_empty() => {
+                Some(format!("No field is called {}. There are: {known}.", listing(missing, 10)))
+            }
+            _ => self.children.iter().find_map(|(name, child)| child.warning(&format!("{path}{name}."))),
+        }
     }
 
     fn write(&mut self, out: &mut String, value: Raw<'_>, depth: usize) {
@@ -67,6 +69,7 @@ impl Fields {
         } else if value.is_array() {
             push_list(out, value.items(), |out, item| self.write(out, item, depth + 1));
         } else {
+            self.known.get_or_insert_with(|| listing(value.members().map(|(name, _)| name), 60));
             let mut object = ObjectWriter::new(out);
             for (name, member) in value.members() {
                 if let Some(child) = self.child(&name) {

@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use super::Store;
@@ -13,55 +14,69 @@ pub(crate) struct Gate {
     name: String,
     rate: Option<Rate>,
     concurrency: Option<usize>,
+    running_without_key: AtomicUsize,
     running: Mutex<HashMap<String, usize>>,
 }
 
-pub(crate) struct Pass<'a>(&'a Gate, &'a str);
+pub(crate) struct Pass<'a>(&'a Gate, Option<&'a str>);
 
 impl Gate {
     pub fn new(name: String, rate: Option<Rate>, concurrency: Option<usize>) -> Self {
-        Self { name, rate, concurrency, running: Mutex::default() }
+        Self { name, rate, concurrency, ..Self::default() }
     }
 
-    pub async fn enter<'a>(&'a self, key: &'a str, store: &Store) -> Result<Option<Pass<'a>>, ToolError> {
+    pub fn concurrency(&self) -> Option<usize> {
+        self.concurrency
+    }
+
+    pub fn running(&self) -> usize {
+        self.running_without_key.load(Ordering::Relaxed)
+    }
+
+    pub async fn enter<'a>(&'a self, key: Option<&'a str>, store: &Store) -> Result<Option<Pass<'a>>, ToolError> {
         let pass = self.take_place(key)?;
         if let Some(Rate { calls, period }) = self.rate {
-            let (count, left) = Box::pin(store.count(&format!("{}/{key}", self.name), period)).await;
+            let (count, left) =
+                Box::pin(store.count(&format!("{}/{}", self.name, key.unwrap_or_default()), period)).await;
             if count > calls {
-                return Err(busy(
-                    &self.name,
-                    &format!("{calls} calls in {}", humantime::format_duration(period)),
-                    left,
-                ));
+                return Err(self.busy(&format!("{calls} calls in {}", humantime::format_duration(period)), left));
             }
         }
         Ok(pass)
     }
 
-    fn take_place<'a>(&'a self, key: &'a str) -> Result<Option<Pass<'a>>, ToolError> {
+    fn take_place<'a>(&'a self, key: Option<&'a str>) -> Result<Option<Pass<'a>>, ToolError> {
         let Some(limit) = self.concurrency else { return Ok(None) };
-        let mut running = lock(&self.running);
-        let count = running.get(key).copied().unwrap_or_default();
-        if count >= limit {
-            return Err(busy(&self.name, &format!("{limit} calls at once"), Duration::from_secs(1)));
+        let count = match key {
+            Some(key) => *lock(&self.running).entry(key.into()).and_modify(|count| *count += 1).or_insert(1),
+            None => self.running_without_key.fetch_add(1, Ordering::Relaxed) + 1,
+        };
+        let pass = Pass(self, key);
+        if count > limit {
+            Err(self.busy(&format!("{limit} calls at once"), Duration::from_secs(1)))
+        } else {
+            Ok(Some(pass))
         }
-        running.insert(key.into(), count + 1);
-        Ok(Some(Pass(self, key)))
     }
-}
 
-fn busy(what: &str, limit: &str, retry_after: Duration) -> ToolError {
-    let seconds = retry_after.as_millis().div_ceil(1000).max(1) as u64;
-    let message = format!("Too many calls: {what} is limited to {limit}. Nothing was done. Try again in {seconds} s.");
-    ToolError::of_kind(ErrorKind::Busy { retry_after: Duration::from_secs(seconds) }, message)
+    fn busy(&self, limit: &str, retry_after: Duration) -> ToolError {
+        let seconds = retry_after.as_millis().div_ceil(1000).max(1) as u64;
+        let message =
+            format!("Too many calls: {} is limited to {limit}. Nothing was done. Try again in {seconds} s.", self.name);
+        ToolError::of_kind(ErrorKind::Busy { retry_after: Duration::from_secs(seconds) }, message)
+    }
 }
 
 impl Drop for Pass<'_> {
     fn drop(&mut self) {
+        let Some(key) = self.1 else {
+            self.0.running_without_key.fetch_sub(1, Ordering::Relaxed);
+            return;
+        };
         let mut running = lock(&self.0.running);
-        match running.get_mut(self.1) {
+        match running.get_mut(key) {
             Some(count) if *count > 1 => *count -= 1,
-            _ => drop(running.remove(self.1)),
+            _ => drop(running.remove(key)),
         }
     }
 }

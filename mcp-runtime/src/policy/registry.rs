@@ -6,9 +6,12 @@ use indexmap::IndexMap;
 use tokio::sync::broadcast;
 
 use super::Gate;
+use crate::json::Object;
 use crate::tool::check::Checker;
-use crate::tool::{Environment, Kind, Returns, Tool, ToolError};
+use crate::tool::{Caller, Environment, Kind, Returns, Tool, ToolError};
 use crate::{Error, lock};
+
+type Lead = dyn Fn(&Object, &Caller) -> Option<(Arc<Entry>, Object)> + Send + Sync;
 
 pub(crate) struct Entry {
     pub tool: Tool,
@@ -17,6 +20,8 @@ pub(crate) struct Entry {
     /// Shared by the tools of one upstream.
     pub upstream_gate: Option<Arc<Gate>>,
     pub is_wrapped: bool,
+    /// For a tool whose calls stand for calls of others: which, with what arguments.
+    pub(super) leads_to: Option<Box<Lead>>,
     // Both wait for their first use: most of a large API's tools are never called.
     checker: OnceLock<Result<Checker, ToolError>>,
     definition: OnceLock<String>,
@@ -43,9 +48,17 @@ impl Entry {
             gate,
             upstream_gate,
             is_wrapped,
+            leads_to: None,
             checker: OnceLock::new(),
             definition: OnceLock::new(),
         })
+    }
+
+    pub fn leading_to(
+        self,
+        lead: impl Fn(&Object, &Caller) -> Option<(Arc<Entry>, Object)> + Send + Sync + 'static,
+    ) -> Self {
+        Self { leads_to: Some(Box::new(lead)), ..self }
     }
 
     pub fn checker(&self) -> Result<&Checker, ToolError> {
@@ -66,7 +79,7 @@ pub(crate) struct Registry {
 }
 
 impl Registry {
-    pub fn add(&mut self, entry: Entry) -> Result<(), Error> {
+    pub fn add(&mut self, entry: Arc<Entry>) -> Result<(), Error> {
         let (entries, kind, key) = match &entry.tool.kind {
             Kind::Tool => (&mut self.tools, "tools", &entry.tool.name),
             Kind::Resource { uri, .. } => (&mut self.resources, "resources", uri),
@@ -75,7 +88,7 @@ impl Registry {
         if entries.contains_key(key) {
             return Err(Error::new(format!("two {kind} are called `{key}`: rename one, or give one API a prefix")));
         }
-        entries.insert(key.clone(), Arc::new(entry));
+        entries.insert(key.clone(), Arc::clone(&entry));
         Ok(())
     }
 
@@ -102,12 +115,13 @@ pub(crate) enum Change {
 /// Holds the current [`Registry`]. A call keeps the entry that it started with.
 pub(crate) struct Shelf {
     current: Mutex<Arc<Registry>>,
+    changing: Mutex<()>,
     pub changes: broadcast::Sender<Change>,
 }
 
 impl Default for Shelf {
     fn default() -> Self {
-        Self { current: Mutex::default(), changes: broadcast::Sender::new(256) }
+        Self { current: Mutex::default(), changing: Mutex::default(), changes: broadcast::Sender::new(256) }
     }
 }
 
@@ -118,7 +132,8 @@ impl Shelf {
 
     /// Makes all of the change or, after an error, none of it. Clients hear of each list that differs.
     pub fn change<T>(&self, change: impl FnOnce(&mut Registry) -> Result<T, Error>) -> Result<T, Error> {
-        let mut current = lock(&self.current);
+        // Calls go on while the lists are compared.
+        let (_only_one, current) = (lock(&self.changing), self.current());
         let mut next = Registry::clone(&current);
         let result = change(&mut next)?;
         let lists = [
@@ -126,10 +141,14 @@ impl Shelf {
             (Change::Resources, &current.resources, &next.resources),
             (Change::Prompts, &current.prompts, &next.prompts),
         ];
-        let differing =
-            lists.into_iter().filter(|(_, old, new)| !old.values().map(Arc::as_ptr).eq(new.values().map(Arc::as_ptr)));
+        let is_same = |(old, new): (&Arc<Entry>, &Arc<Entry>)| {
+            Arc::ptr_eq(old, new) || (old.tool.scopes == new.tool.scopes && old.definition() == new.definition())
+        };
+        let differing = lists
+            .into_iter()
+            .filter(|(_, old, new)| old.len() != new.len() || !old.values().zip(new.values()).all(is_same));
         let changes: Vec<Change> = differing.map(|(change, ..)| change).collect();
-        *current = Arc::new(next);
+        *lock(&self.current) = Arc::new(next);
         changes.into_iter().for_each(|change| drop(self.changes.send(change)));
         Ok(result)
     }

@@ -27,9 +27,7 @@ impl Core {
         if let Some(http) = request.http.filter(|_| request.era.revision.is_stateless()) {
             headers::check_arguments(http, &entry.tool, &arguments)?;
         }
-        if entry.tool.task == TaskMode::Required && !request.era.client.tasks {
-            return Err(tasks::unsupported());
-        }
+
         self.start(entry, arguments, String::new(), request)
     }
 
@@ -54,10 +52,14 @@ impl Core {
         request: &Request<'_>,
     ) -> Result<Action, RpcError> {
         let (era, peer) = (request.era, request.peer.clone());
-        let round = Round::of(self, &entry, &uri, request)?;
+
         let progress_token =
             request.params.meta("progressToken").filter(|token| is_id(*token)).map(|token| token.text().to_owned());
         let mut call = self.policy.start(entry, arguments, peer.caller.clone(), era.client, true);
+        if call.entry.tool.task == TaskMode::Required && !era.client.tasks {
+            return Err(tasks::unsupported());
+        }
+        let round = Round::of(self, &call.entry, &uri, request)?;
         let in_header = || request.http?.get("traceparent")?.to_str().ok().map(Into::into);
         call.continue_trace(request.params.meta("traceparent").and_then(Raw::as_str).or_else(in_header).as_deref());
         Ok(self.work(request, |core, id| {
@@ -140,7 +142,7 @@ impl Driver {
         if self.round.has_ticket() {
             Box::pin(self.round.redeem(&self.core)).await?;
         }
-        let may_become_task = self.era.client.tasks && call.entry.tool.kind == Kind::Tool;
+        let mut may_become_task = self.era.client.tasks && call.entry.tool.kind == Kind::Tool;
         loop {
             // Questions that are awaited together are all queued by now, and so go out together.
             if self.round.has_questions() && !call.has_events() {
@@ -157,7 +159,12 @@ impl Driver {
                     return Ok(Reply { retry_after: settled.retry_after(), ..reply });
                 }
                 Step::Quiet | Step::Event(Event::BecomeTask) if may_become_task => {
-                    return Box::pin(tasks::start(self.core, &self.id, call, self.era.revision)).await;
+                    match Box::pin(tasks::open(&self.core, &call.entry.tool, &self.peer.caller)).await {
+                        Ok(task) => return Ok(task.start(&self.id, call, self.era.revision)),
+                        // Work that is under way must not be dropped for want of a store.
+                        Err(_) if call.entry.tool.task == TaskMode::WhenSlow => may_become_task = false,
+                        Err(error) => return Err(error.into()),
+                    }
                 }
                 step => Box::pin(self.pass_on(step)).await,
             }

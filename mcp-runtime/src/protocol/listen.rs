@@ -9,7 +9,7 @@ use super::drive::resource_at;
 use super::message::outgoing;
 use super::results::resource_not_found;
 use super::session::Preferences;
-use super::{Action, Core, Peer, Reply, RpcError, tasks};
+use super::{Action, Core, Liveness, Peer, Reply, RpcError, tasks};
 use crate::json::{Json, ObjectWriter, Raw};
 use crate::policy::Change;
 
@@ -26,11 +26,11 @@ impl Core {
         if filter.get("taskIds").is_some() && !request.era.client.tasks {
             return Err(tasks::unsupported());
         }
-        let is_wanted = |key: &str| self.is_live && filter.get(key).is_some_and(|flag| flag.text() == "true");
+        let is_wanted = |key: &str| self.can_change() && filter.get(key).is_some_and(|flag| flag.text() == "true");
         let lists: Vec<_> = LISTS.into_iter().filter(|(key, _)| is_wanted(key)).collect();
         let (registry, mut resources) = (self.shelf.current(), Preferences::default());
         for uri in filter.get("resourceSubscriptions").into_iter().flat_map(Raw::items).filter_map(Raw::as_str) {
-            if self.is_live && resource_at(&registry, &uri, &request.peer.caller).is_some() {
+            if self.liveness == Liveness::Live && resource_at(&registry, &uri, &request.peer.caller).is_some() {
                 resources.subscribe(uri.into_owned())?;
             }
         }

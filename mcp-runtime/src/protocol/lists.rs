@@ -5,13 +5,10 @@ use std::time::Duration;
 
 use super::dispatch::Request;
 use super::era::TASKS;
-use super::{Core, Reply, Revision, RpcError};
+use super::{Core, Liveness, Reply, Revision, RpcError};
 use crate::json::{Json, ObjectWriter, Raw, push_string};
 use crate::policy::Entry;
 use crate::tool::Caller;
-
-/// How long a client may keep a list that only a restart changes.
-const FIXED_LIST_LIFE: Duration = Duration::from_secs(300);
 
 impl Core {
     pub(super) fn discover(&self, request: &Request<'_>) -> Reply {
@@ -25,23 +22,24 @@ impl Core {
 
     pub(super) fn write_capabilities(&self, result: &mut ObjectWriter<'_>, revision: Revision) {
         let registry = self.shelf.current();
-        let has_tools = !registry.tools.is_empty() || self.is_live;
+        let is_live = self.liveness == Liveness::Live;
+        let has_tools = !registry.tools.is_empty() || is_live;
         let mut capabilities =
             result.optional_string("instructions", self.instructions.as_deref()).object("capabilities");
-        let changes = if self.is_live { r#"{"listChanged":true}"# } else { "{}" };
+        let changes = if self.can_change() { r#"{"listChanged":true}"# } else { "{}" };
         if has_tools {
             capabilities.raw("tools", changes);
         }
-        if !registry.resources.is_empty() || self.is_live {
-            capabilities.raw("resources", if self.is_live { r#"{"listChanged":true,"subscribe":true}"# } else { "{}" });
+        if !registry.resources.is_empty() || is_live {
+            capabilities.raw("resources", if is_live { r#"{"listChanged":true,"subscribe":true}"# } else { changes });
         }
-        if !registry.prompts.is_empty() || self.is_live {
+        if !registry.prompts.is_empty() || is_live {
             capabilities.raw("prompts", changes);
         }
         if registry.resources.values().chain(registry.prompts.values()).any(|entry| !entry.tool.arguments.is_empty()) {
             capabilities.raw("completions", "{}");
         }
-        if self.is_live
+        if is_live
             || [&registry.tools, &registry.resources, &registry.prompts]
                 .into_iter()
                 .flatten()
@@ -84,7 +82,11 @@ impl Core {
     }
 
     fn write_list_life(&self, result: &mut ObjectWriter<'_>, request: &Request<'_>) {
-        let life = if self.is_live { Duration::ZERO } else { FIXED_LIST_LIFE };
+        let life = Duration::from_secs(match self.liveness {
+            Liveness::Fixed => 300,
+            Liveness::Reloadable => 30,
+            Liveness::Live => 0,
+        });
         write_cache_hints(result, request.era.revision, life, is_anonymous(&request.peer.caller));
     }
 }

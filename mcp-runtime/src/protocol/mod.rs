@@ -19,6 +19,7 @@ pub(crate) use dispatch::{Action, Work};
 pub(crate) use drive::named;
 pub use era::Revision;
 pub(crate) use message::{Reply, RpcError};
+pub(crate) use results::push_block;
 pub(crate) use session::{Session, Sessions};
 use tokio::sync::{mpsc, watch};
 
@@ -33,14 +34,26 @@ pub(crate) struct Core {
     pub instructions: Option<String>,
     pub limits: Limits,
     pub shelf: Arc<Shelf>,
-    /// Whether its lists or resources can change while it runs.
-    pub is_live: bool,
+    pub liveness: Liveness,
+    /// Each running task holds a receiver of it.
+    pub tasks: watch::Sender<()>,
     /// Whether only the built-in tools are listed, through which the others are found.
     pub lists_only_built_in: bool,
     pub policy: Arc<Policy>,
     pub sealer: Sealer,
     pub sessions: Sessions,
     pub trace: bool,
+}
+
+/// What can change while a server runs.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Liveness {
+    #[default]
+    Fixed,
+    /// The lists that it has, now and then.
+    Reloadable,
+    /// Anything, at any time.
+    Live,
 }
 
 /// Where a message came from, and the way back.
@@ -65,6 +78,10 @@ impl Peer {
 }
 
 impl Core {
+    pub fn can_change(&self) -> bool {
+        self.liveness > Liveness::Fixed
+    }
+
     pub fn trace(&self, direction: &str, message: &[u8]) {
         if self.trace {
             crate::text::note(format_args!("{direction} {}", String::from_utf8_lossy(message).trim_end()));

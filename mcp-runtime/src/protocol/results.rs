@@ -98,7 +98,7 @@ fn push_text(out: &mut String, text: &str) {
     ObjectWriter::new(out).string("type", "text").string("text", text);
 }
 
-fn push_block(out: &mut String, content: &Content, revision: Revision) {
+pub(crate) fn push_block(out: &mut String, content: &Content, revision: Revision) {
     let media = |out: &mut String, kind: &str, data: &[u8], mime_type: &str| {
         push_base64(ObjectWriter::new(out).string("type", kind).string("mimeType", mime_type).key("data"), data);
     };

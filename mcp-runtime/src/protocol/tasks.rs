@@ -16,7 +16,7 @@ use super::{Action, Core, Reply, Revision, RpcError};
 use crate::json::{Json, Object, ObjectWriter};
 use crate::policy::{Call, Section, Step};
 use crate::random;
-use crate::tool::{Capabilities, Event, Kind, Outcome, ToolError};
+use crate::tool::{Caller, Capabilities, Event, Kind, Outcome, Tool, ToolError};
 
 /// How long a record is kept after the task's own deadline.
 const AFTERLIFE: Duration = Duration::from_secs(3600);
@@ -149,16 +149,13 @@ impl Place {
     }
 }
 
-/// Lets `call` go on by itself, and answers its request with the task.
-pub(super) async fn start(
-    core: Arc<Core>,
-    request_id: &str,
-    call: Call,
-    revision: Revision,
-) -> Result<Reply, RpcError> {
+/// A task that is in the store, and does not run yet.
+pub(super) struct Opened(Place, Record);
+
+pub(super) async fn open(core: &Arc<Core>, tool: &Tool, caller: &Caller) -> Result<Opened, ToolError> {
     let (id, now) = (random::id(), now_ms());
-    let ttl_ms = (call.entry.tool.timeout.unwrap_or(core.limits.task_timeout) + AFTERLIFE).as_millis() as u64;
-    let place = Place::new(Arc::clone(&core), &id, call.context.caller().key());
+    let ttl_ms = (tool.timeout.unwrap_or(core.limits.task_timeout) + AFTERLIFE).as_millis() as u64;
+    let place = Place::new(Arc::clone(core), &id, caller.key());
     let mut record = Record {
         format: 1,
         id,
@@ -172,12 +169,25 @@ pub(super) async fn start(
         outcome: None,
     };
     place.save(&mut record).await?;
-    let reply = Reply::result(request_id, |result| {
-        record.write(result);
-        core.stamp(result, revision, "task", None);
-    });
-    tokio::spawn(Runner { place, record, call, revision, waiting: Vec::new(), asked: 0 }.run());
-    Ok(reply)
+    Ok(Opened(place, record))
+}
+
+impl Opened {
+    /// Lets `call` go on by itself, and answers its request with the task.
+    pub fn start(self, request_id: &str, call: Call, revision: Revision) -> Reply {
+        let Self(place, record) = self;
+        let reply = Reply::result(request_id, |result| {
+            record.write(result);
+            place.core.stamp(result, revision, "task", None);
+        });
+        call.context.become_task();
+        let running = place.core.tasks.subscribe();
+        tokio::spawn(async move {
+            Runner { place, record, call, revision, waiting: Vec::new(), asked: 0 }.run().await;
+            drop(running);
+        });
+        reply
+    }
 }
 
 struct Runner {

@@ -107,6 +107,13 @@ pub enum Scheme {
     Cookie(String),
 }
 
+impl OAuth {
+    pub(super) fn url(&self) -> Result<url::Url, Error> {
+        let url = url::Url::parse(&Secret::from(self.token_url.as_str()).reveal()?);
+        url.map_err(|_| Error::new("`token_url` is no URL: write it like https://login.example/token"))
+    }
+}
+
 impl Scheme {
     /// The credential that sends `value` in this way.
     pub fn with(&self, value: Secret) -> Auth {
@@ -197,6 +204,7 @@ impl Credential {
         let mut secrets: Vec<Secret> = auth.secrets_mut().into_iter().map(|secret| secret.clone()).collect();
         if let Auth::Oauth(client) | Auth::Exchange(client) = &auth {
             secrets.extend([client.token_url.as_str().into(), client.client_id.as_str().into()]);
+            secrets.extend(client.params.values().map(|value| value.as_str().into()));
         }
         Self {
             auth,
@@ -225,6 +233,13 @@ impl Credential {
             _ => Auth::Query { name, value },
         };
         Self::new(auth, None)
+    }
+
+    pub fn fills(&self, argument: &Argument) -> bool {
+        let (place, name, _) = self.auth.target();
+        argument.binding.place == Some(place)
+            && (argument.wire_name() == name
+                || place == Place::Header && argument.wire_name().eq_ignore_ascii_case(name))
     }
 
     pub fn located(&self, error: Error) -> Error {

@@ -74,14 +74,15 @@ impl Writer<'_> {
             Content::Whole(value @ Json::Object(_), _) if matches!(format, Format::Form | Format::Multipart) => {
                 value.members().map(|(name, value)| Member { name, value, binding: &plain }).collect()
             }
-            Content::Whole(value, _) => return Ok((self.text(format, value)?.into_bytes(), self.media_type.into())),
+            Content::Whole(value, _) => return self.encoded(self.text(format, value)?),
         };
         let mut text = String::new();
         match format {
             Format::Multipart => return self.multipart(&members),
             Format::Form => {
                 for Member { name, value, binding } in members {
-                    let value = if value.is_null() { &"".into() } else { value };
+                    let is_empty = value.is_null() || matches!(value, Json::Array(items) if items.is_empty());
+                    let value = if is_empty { &"".into() } else { value };
                     style::pairs(name, value, binding, style::encode, &mut |name, value| {
                         style::append(&mut text, "&", name, value)
                     });
@@ -96,7 +97,22 @@ impl Writer<'_> {
                     self.text(format, &Json::object(members.iter().map(|member| (member.name, member.value.clone()))))?
             }
         }
-        Ok((text.into_bytes(), self.media_type.into()))
+        self.encoded(text)
+    }
+
+    /// In the charset that the media type names. XML says itself that it is UTF-8.
+    fn encoded(&self, text: String) -> Result<(Vec<u8>, String), String> {
+        let label = self.media_type.split_once("charset=").map(|(_, label)| label.trim_matches(['"', ' ', ';']));
+        let charset = label
+            .filter(|_| Format::of(self.media_type) != Format::Xml)
+            .and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
+        match charset.map(|charset| charset.encode(&text)) {
+            Some((_, charset, true)) => {
+                Err(format!("the body has characters that its charset, {}, cannot hold", charset.name()))
+            }
+            Some((bytes, ..)) => Ok((bytes.into_owned(), self.media_type.into())),
+            None => Ok((text.into_bytes(), self.media_type.into())),
+        }
     }
 
     fn text(&self, format: Format, value: &Json) -> Result<String, String> {

@@ -16,6 +16,8 @@ impl Upstream {
     pub async fn download(&self, url: &str, max_bytes: usize, timeout: Duration) -> Result<(String, Vec<u8>), Error> {
         let url = url::Url::parse(url).map_err(Error::new)?;
         self.check_ready()?;
+        let secrets = url.query_pairs().filter(|(name, _)| super::is_secret_name(name));
+        let upstream = &secrets.fold(self.clone(), |upstream, (_, value)| upstream.mask(&value));
         let mut tool = Tool::new("download", "");
         tool.endpoint = Some(Endpoint::new(Method::GET, url.path()));
         let limits = Limits { reply_bytes: max_bytes, timeout, ..Limits::default() };
@@ -24,8 +26,8 @@ impl Upstream {
             Default::default(),
             Default::default(),
         );
-        let (plan, request) = (Plan::new(tool, self)?, Request::new(Method::GET, url));
-        match tokio::time::timeout(timeout, Exchange::new(self, &plan, &context).perform(&request)).await {
+        let (plan, request) = (Plan::new(tool, upstream)?, Request::new(Method::GET, url));
+        match tokio::time::timeout(timeout, Exchange::new(upstream, &plan, &context).perform(&request)).await {
             Ok(Ok(answer)) => Ok((answer.url.into(), answer.body)),
             // The second line of a failure is advice for a model.
             Ok(Err(error)) => {

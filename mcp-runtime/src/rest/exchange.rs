@@ -15,7 +15,7 @@ use super::redact::{MASK, Redactor};
 use super::request::{Request, show};
 use super::stream::Relay;
 use super::upstream::same_origin;
-use super::{Upstream, grant};
+use super::{Auth, Upstream, grant};
 use crate::random;
 use crate::tool::{Context, ErrorKind, Place, ToolError};
 
@@ -33,6 +33,8 @@ pub(super) struct Exchange<'a> {
     pub redactor: Redactor,
     /// Whether a write has been accepted, so that what fails afterwards must not invite another.
     pub has_written: bool,
+    /// Old APIs send JSON under any type. Where JSON is expected, the type is not believed.
+    pub expects_json: bool,
 }
 
 pub(super) struct Answer {
@@ -55,6 +57,14 @@ impl Answer {
             || Some(httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
         value.parse().ok().map(Duration::from_secs).or_else(until)
     }
+}
+
+/// This is how a site with a log-in form says that a session has ended.
+fn leads_to_log_in(answer: &Answer, sent: &Sent) -> bool {
+    let target = || answer.url.join(answer.header(LOCATION)?).ok();
+    let is_log_in = |auth: &Auth, target: &Url| matches!(auth, Auth::Login(login) if login.post.len() > 1 && target.path().ends_with(&login.post));
+    answer.status.is_redirection()
+        && target().is_some_and(|target| sent.iter().any(|(credential, _)| is_log_in(&credential.auth, &target)))
 }
 
 impl Upstream {
@@ -83,7 +93,11 @@ impl Upstream {
             let (place, name, prefix) = credential.auth.target();
             let plain =
                 Some(credential).filter(|each| !each.is_secret).and_then(|each| each.resolve(&Default::default()).ok());
-            request.stamp(place, name, &plain.map_or_else(|| format!("{prefix}{MASK}"), |plain| plain.value.clone()));
+            request.configure(
+                place,
+                name,
+                &plain.map_or_else(|| format!("{prefix}{MASK}"), |plain| plain.value.clone()),
+            );
         }
         request
     }
@@ -94,9 +108,19 @@ impl<'a> Exchange<'a> {
         // A reply may also echo a credential that went with another operation.
         let known = plan.credentials.iter().filter(|credential| credential.is_secret && !credential.is_granted());
         let redactor = Redactor(
-            known.filter_map(|each| Some(Arc::clone(&each.resolve(context.caller()).ok()?.needles))).collect(),
+            known
+                .filter_map(|each| Some(Arc::clone(&each.resolve(context.caller()).ok()?.needles)))
+                .chain(plan.masks.clone())
+                .collect(),
         );
-        Self { upstream, plan, context, redactor, has_written: false }
+        let endpoint = &plan.endpoint;
+        let expects_json = endpoint.envelope.is_some()
+            || upstream.config.envelope.is_some()
+            || endpoint.reply_type.is_some()
+            || endpoint.paging.is_some()
+            || endpoint.poll.is_some()
+            || !endpoint.fields.is_empty();
+        Self { upstream, plan, context, redactor, has_written: false, expects_json }
     }
 
     /// The answer to the tool's own request, if it is a success.
@@ -183,7 +207,11 @@ impl<'a> Exchange<'a> {
         let (mut retries, mut refused, mut may_have_arrived) = (0, Sent::new(), false);
         loop {
             let (prepared, sent) = self.prepare(request, &refused).await?;
-            let outcome = self.attempt(prepared, &request.url).await;
+            let mut outcome = self.attempt(prepared, &request.url).await;
+            outcome
+                .iter_mut()
+                .filter(|answer| leads_to_log_in(answer, &sent))
+                .for_each(|answer| answer.status = StatusCode::UNAUTHORIZED);
             let wait = match &outcome {
                 Ok(answer)
                     if answer.status == StatusCode::UNAUTHORIZED
@@ -217,12 +245,7 @@ impl<'a> Exchange<'a> {
     async fn prepare(&mut self, request: &Request, refused: &Sent) -> Result<(Request, Sent), ToolError> {
         let (mut prepared, mut sent) = (request.clone(), Sent::new());
         if self.is_home(&request.url) {
-            self.upstream.trace(|| {
-                format!(
-                    "==> {}",
-                    self.redactor.message(&self.upstream.masked(self.plan, request.clone()).show(TRACED_BODY))
-                )
-            });
+            self.report(|_| format!("==> {}", self.upstream.masked(self.plan, request.clone()).show(TRACED_BODY)));
             for credential in self.upstream.credentials_for(self.plan) {
                 let stale = refused.iter().find(|(known, _)| Arc::ptr_eq(known, credential)).map(|(_, value)| value);
                 let resolved = match credential.is_granted() {
@@ -234,7 +257,7 @@ impl<'a> Exchange<'a> {
                     ToolError::of_kind(ErrorKind::Upstream { status: None }, message)
                 })?;
                 let (place, name, _) = credential.auth.target();
-                prepared.stamp(place, name, &resolved.value);
+                prepared.configure(place, name, &resolved.value);
                 if !self.redactor.0.iter().any(|known| Arc::ptr_eq(known, &resolved.needles)) {
                     self.redactor.0.push(Arc::clone(&resolved.needles));
                 }
@@ -245,7 +268,7 @@ impl<'a> Exchange<'a> {
             }
             prepared = self.signed(prepared)?;
         } else {
-            self.upstream.trace(|| format!("==> {}", self.redactor.message(&request.show(TRACED_BODY))));
+            self.report(|_| format!("==> {}", request.show(TRACED_BODY)));
         }
         Ok((prepared, sent))
     }
@@ -270,6 +293,14 @@ impl<'a> Exchange<'a> {
         Ok(Request { method: head.method, url, headers: head.headers, body: (!body.is_empty()).then(|| body.into()) })
     }
 
+    /// For the operator's trace, and for a caller who has asked to see the exchange.
+    fn report(&self, text: impl Fn(bool) -> String) {
+        self.upstream.trace(|| self.redactor.message(&text(false)));
+        if let Some(exchange) = self.context.state().exchange.as_mut().filter(|exchange| exchange.len() < 40) {
+            exchange.push(self.redactor.message(&text(true)));
+        }
+    }
+
     async fn attempt(&self, request: Request, url: &Url) -> Result<Answer, Failure> {
         let mut reply: Reply = self.upstream.send(request).await?;
         let body = if reply.status.is_success() {
@@ -280,14 +311,17 @@ impl<'a> Exchange<'a> {
         } else {
             Box::pin(reply.read_start(64 << 10)).await
         };
-        self.upstream.trace(|| {
-            let shown = self.redactor.message(&String::from_utf8_lossy(&body));
-            self.redactor.message(&show(
-                &format!("<== {}", reply.status),
-                &reply.headers,
-                shown.as_bytes(),
-                TRACED_BODY,
-            ))
+        self.report(|is_for_caller| {
+            // A caller sees no more of a reply than the tool would give.
+            let (endpoint, mut headers) = (&self.plan.endpoint, reply.headers.clone());
+            let mut shown = self.redactor.message(&String::from_utf8_lossy(&body));
+            if is_for_caller {
+                headers = headers.remove(CONTENT_TYPE).map(|kind| (CONTENT_TYPE, kind)).into_iter().collect();
+                if !endpoint.fields.is_empty() || endpoint.reply_type.is_some() {
+                    shown = format!("({} bytes, of which the tool keeps some fields)", body.len());
+                }
+            }
+            show(&format!("<== {}", reply.status), &headers, shown.as_bytes(), TRACED_BODY)
         });
         Ok(Answer { url: url.clone(), status: reply.status, headers: reply.headers, body })
     }

@@ -8,6 +8,7 @@ use crate::json::Raw;
 use crate::text::shorten;
 use crate::tool::{ErrorKind, ToolError};
 
+const BUSY: &str = "The upstream is busy, and the arguments are not at fault. Try again later.";
 const MAX_REASON: usize = 900;
 const UNKNOWN_OUTCOME: &str = "The outcome is unknown: check whether it took effect before calling again.";
 
@@ -38,10 +39,11 @@ impl Exchange<'_> {
             401 => {
                 "The upstream wants a credential, and this server has none for it. Other arguments will not help: tell the user."
             }
+            403 if answer.retry_after().is_some() => BUSY,
             403 if has_credential => "This server's credential is not allowed to do this. Tell the user.",
             403 => "This is not allowed, perhaps because this server has no credential for it. Tell the user.",
             404 | 410 => "Check the ids and names in the arguments.",
-            408 | 429 => "The upstream is busy, and the arguments are not at fault. Try again later.",
+            408 | 429 => BUSY,
             300..400 => "The upstream gave no result.",
             400..500 => "Correct the arguments and call again.",
             _ if is_write => &format!("This is the upstream's fault, not that of the arguments. {UNKNOWN_OUTCOME}"),
@@ -93,7 +95,7 @@ impl Exchange<'_> {
 }
 
 /// The markup of an error page would use up the room for its reason.
-fn words_of_page(page: &str) -> String {
+pub(super) fn words_of_page(page: &str) -> String {
     let is_code = |tag: &str| {
         ["script", "style"]
             .iter()

@@ -7,8 +7,9 @@ use http::Method;
 
 use super::Upstream;
 use super::exchange::Exchange;
-use super::paging::Page;
+use super::paging::{Page, first_page};
 use super::plan::Plan;
+use super::redact::Redactor;
 use super::reply::Payload;
 use crate::json::{Json, Object, Raw};
 use crate::policy::Fields;
@@ -20,13 +21,16 @@ const FIELDS: &str = "_fields";
 
 /// Gives a tool that has an endpoint its handler.
 pub(crate) fn attach(mut tool: Tool, upstream: &Upstream) -> Result<Tool, Error> {
-    tool.confirm |= upstream.config.confirms_writes && !tool.is_read_only();
+    upstream.pass_settings_to(&mut tool);
     tool.is_forwarded =
         tool.endpoint.is_some() || tool.needs.iter().any(|(state, _)| *state == TypeId::of::<Upstream>());
     let Some(endpoint) = tool.endpoint.clone() else { return Ok(tool) };
     tool.place_arguments();
     check_declaration(&tool, &endpoint)?;
-    tool.arguments.retain(|argument| !is_filled_by(upstream, argument));
+    // The model must not be able to replace what the configuration sends.
+    tool.arguments.retain(|argument| {
+        argument.pinned.is_some() || !upstream.config.credentials.iter().any(|credential| credential.fills(argument))
+    });
     for argument in tool.arguments.iter_mut().filter(|argument| argument.binding.is_file) {
         let shape = Shape::of(&argument.schema, &tool.definitions);
         let file = Json::from(File::schema(upstream.config.upload_dir.is_some()).to_value());
@@ -48,21 +52,13 @@ pub(crate) fn attach(mut tool: Tool, upstream: &Upstream) -> Result<Tool, Error>
     let for_preview = Arc::clone(&joined);
     tool.preview = Some(Arc::new(move |arguments| {
         let (upstream, plan) = &*for_preview;
-        Ok(upstream.masked(plan, plan.request(arguments)?).show(usize::MAX))
+        Ok(Redactor(Vec::from_iter(plan.masks.clone()))
+            .message(&upstream.masked(plan, plan.request(arguments)?).show(usize::MAX)))
     }));
     Ok(tool.handled_by(move |context, arguments| {
         let joined = Arc::clone(&joined);
         async move { forward(&joined.0, &joined.1, &context, &arguments, true).await }
     }))
-}
-
-/// The model must not be able to replace what the configuration sends.
-fn is_filled_by(upstream: &Upstream, argument: &Argument) -> bool {
-    upstream.config.credentials.iter().map(|credential| credential.auth.target()).any(|(place, name, _)| {
-        argument.binding.place == Some(place)
-            && (argument.wire_name() == name
-                || place == Place::Header && argument.wire_name().eq_ignore_ascii_case(name))
-    })
 }
 
 fn check_declaration(tool: &Tool, endpoint: &Endpoint) -> Result<(), Error> {
@@ -80,6 +76,17 @@ fn check_declaration(tool: &Tool, endpoint: &Endpoint) -> Result<(), Error> {
             let hint = crate::text::suggestion(name, tool.offered().map(|argument| argument.name.as_str()));
             return Err(Error::new(format!(
                 "`paging` names the argument `{name}`, which the tool does not have.{hint}"
+            )));
+        }
+        if let Some(page) = paging
+            .page
+            .as_ref()
+            .and_then(|name| tool.argument(name))
+            .filter(|page| !page.required && first_page(tool, page).is_none())
+        {
+            return Err(Error::new(format!(
+                "pages may count from 0 or from 1: give `{}` the first as its `default`",
+                page.name
             )));
         }
         if paging.cursor.is_some() && paging.next.is_none() {
@@ -118,6 +125,9 @@ pub(super) async fn forward(
 ) -> Outcome {
     let (endpoint, request) = (&plan.endpoint, plan.request(arguments)?);
     let mut exchange = Exchange::new(upstream, plan, context);
+    let asked = plan.placed(Place::Runtime).filter_map(|argument| arguments.get(&argument.name)).flat_map(Json::items);
+    let asked = Fields::new(asked.filter_map(Json::as_str));
+    exchange.expects_json |= asked.is_some();
     let mut answer = exchange.perform(&request).await?;
     if let Some(poll) = &endpoint.poll {
         answer = Box::pin(exchange.await_job(poll, answer, &request)).await?;
@@ -138,18 +148,17 @@ pub(super) async fn forward(
             Page::default(),
         ),
         (Payload::Other(other), None) => {
+            if !is_empty {
+                exchange.check_not_json(&answer, &other)?;
+            }
             return Ok(with_notes(other, &exchange, &answer, Page::in_headers(&answer), &request.url, arguments));
         }
     };
     if let Some((json, reply_type)) = output.json.as_ref().zip(endpoint.reply_type.filter(|_| retypes)) {
         output.json = Some(exchange.retyped(json, reply_type.retype)?);
     }
-    let asked = plan.placed(Place::Runtime).filter_map(|argument| arguments.get(&argument.name)).flat_map(Json::items);
     // The caller chooses among the configured fields, since those may leave something out on purpose.
-    for fields in [Fields::new(endpoint.fields.iter().map(String::as_str)), Fields::new(asked.filter_map(Json::as_str))]
-        .into_iter()
-        .flatten()
-    {
+    for fields in [Fields::new(endpoint.fields.iter().map(String::as_str)), asked].into_iter().flatten() {
         let (kept, warning) = fields.apply(Raw::trusted(output.json.as_deref().unwrap_or("null")));
         output.json = Some(kept);
         output.notes = Vec::from_iter(warning.map(|warning| ("_warning", warning.into())));
@@ -166,6 +175,6 @@ fn with_notes(
     arguments: &Object,
 ) -> Output {
     output.notes.extend(exchange.page_note(page, sent, arguments).map(|note| ("_page", note)));
-    output.notes.extend(exchange.named_headers(answer).map(|headers| ("_headers", headers)));
+    output.notes.extend(exchange.named_headers(answer, output.json.as_deref()).map(|headers| ("_headers", headers)));
     output
 }

@@ -7,7 +7,6 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::SET_COOKIE;
 use http::{HeaderMap, Method};
 use tokio::time::Instant;
-use url::Url;
 
 use super::auth::{Credential, Resolved};
 use super::redact::{Needles, Redactor};
@@ -137,11 +136,16 @@ impl Fetch<'_> {
         };
         let scope = client.scopes.join(" ");
         fields.extend(Some(("scope", scope.as_str())).filter(|_| !scope.is_empty()));
-        fields.extend(client.params.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+        let params =
+            client.params.iter().map(|(name, value)| Ok((name.as_str(), Secret::from(value.as_str()).reveal()?)));
+        let params: Vec<_> = params.collect::<Result<_, Error>>()?;
+        fields.extend(params.iter().map(|(name, value)| (*name, value.as_str())));
+
         let client_id = Secret::from(client.client_id.as_str()).reveal()?;
-        let url = Url::parse(&Secret::from(client.token_url.as_str()).reveal()?)
-            .map_err(|error| Error::new(format!("`token_url` is no URL: {error}")))?;
-        let mut request = Request::new(Method::POST, url);
+        let mut request = Request::new(Method::POST, client.url()?);
+        self.secrets.extend(
+            request.url.query_pairs().filter(|(name, _)| is_secret_name(name)).map(|(_, value)| value.into_owned()),
+        );
         match secret.as_deref().filter(|_| !client.secret_in_body) {
             Some(secret) => {
                 let basic = BASE64_STANDARD.encode(format!("{}:{}", style::encode(&client_id), style::encode(secret)));
@@ -161,9 +165,12 @@ impl Fetch<'_> {
         if let (Some(first), Some(latest)) = (configured, reply["refresh_token"].as_str()) {
             *rotated = Some((first, latest.into()));
         }
-        let token = reply["access_token"]
-            .as_str()
-            .ok_or_else(|| Error::new("the token endpoint's reply has no `access_token`"))?;
+        let token = reply["access_token"].as_str().ok_or_else(|| {
+            Error::new(format!(
+                "the token endpoint gave no `access_token`; its `error` is {}",
+                shorten(&reply["error"].to_text(), 100)
+            ))
+        })?;
         let life =
             reply["expires_in"].to_plain().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
         Ok((token.into(), life))
@@ -192,10 +199,10 @@ impl Fetch<'_> {
             request.stamp(Place::Header, plain.auth.target().1, &plain.resolve(&Caller::default())?.value);
         }
         let (headers, reply) = self.post(request, "the log-in").await?;
-        let cookies = headers.get_all(SET_COOKIE).iter().filter_map(|cookie| cookie.to_str().ok()?.split(';').next());
+
         let value = match &login.token {
             Some(pointer) => reply.pointer(pointer).and_then(Json::as_str).unwrap_or_default().to_owned(),
-            None => cookies.filter(|cookie| !cookie.ends_with('=')).collect::<Vec<_>>().join("; "),
+            None => cookies_of(&headers),
         };
         let wanted = login.token.as_ref().map_or("cookie".into(), |pointer| format!("token at `{pointer}`"));
         if value.is_empty() {
@@ -208,7 +215,9 @@ impl Fetch<'_> {
     /// A log-in form often answers with a redirect, which sets the cookie all the same.
     async fn post(&self, request: Request, what: &str) -> Result<(HeaderMap, Json), Error> {
         let failed = |cause: String| Error::new(format!("{what} failed: {cause}"));
-        self.upstream.trace(|| format!("==> {} {} (credentials not shown)", request.method, request.url));
+        self.upstream.trace(|| {
+            format!("==> {} {} (credentials not shown)", request.method, &request.url[..url::Position::AfterPath])
+        });
         let mut reply = self.upstream.send(request).await.map_err(|failure| failed(failure.cause))?;
         let body = reply.read(MAX_REPLY, &mut |_| {}).await.map_err(|failure| failed(failure.cause))?;
         let text = String::from_utf8_lossy(&body);
@@ -223,6 +232,24 @@ impl Fetch<'_> {
         }
         Ok((reply.headers, text.parse().unwrap_or_default()))
     }
+}
+
+/// As a browser would keep them: the last of each name, unless that one clears it.
+fn cookies_of(headers: &HeaderMap) -> String {
+    let mut jar = indexmap::IndexMap::new();
+    for cookie in headers.get_all(SET_COOKIE).iter().filter_map(|cookie| cookie.to_str().ok()) {
+        let mut pairs = cookie.split(';').filter_map(|pair| pair.trim().split_once('='));
+        let Some((name, value)) = pairs.next() else { continue };
+        let is_over = pairs.any(|(attribute, time)| match attribute.to_ascii_lowercase().as_str() {
+            "max-age" => time.parse().is_ok_and(|seconds: i64| seconds <= 0),
+            "expires" => {
+                httpdate::parse_http_date(&time.replace('-', " ")).is_ok_and(|end| end < std::time::SystemTime::now())
+            }
+            _ => false,
+        });
+        jar.insert(name, (!is_over && !value.is_empty()).then(|| format!("{name}={value}")));
+    }
+    jar.into_values().flatten().collect::<Vec<_>>().join("; ")
 }
 
 fn set_form(request: &mut Request, fields: Vec<(&str, &str)>) {

@@ -15,7 +15,6 @@ mod poll;
 mod redact;
 mod reply;
 mod request;
-mod secret;
 mod stream;
 mod style;
 mod upstream;
@@ -24,9 +23,11 @@ mod xml;
 pub use auth::{Auth, CallerHeader, Login, OAuth, Scheme};
 #[doc(hidden)]
 pub use client_function::Declared;
+#[cfg(any(feature = "jwt", feature = "telemetry"))]
+pub(crate) use connection::is_loopback;
 pub(crate) use forward::attach;
 pub use plan::is_reserved_header;
-pub use secret::Secret;
 pub use upstream::Upstream;
 
+use crate::Secret;
 pub use crate::text::is_secret_name;

@@ -10,13 +10,15 @@ use super::request::Request;
 use crate::json::{Json, Object, Raw};
 use crate::policy::digest;
 use crate::tool::schema::{Shape, Types};
-use crate::tool::{Argument, Paging, Place, ToolError, convert};
+use crate::tool::{Argument, Paging, Place, Tool, ToolError, convert};
 
 const TOTAL_HEADERS: [&str; 5] = ["x-total-count", "x-total", "total-count", "x-wp-total", "x-pagination-total-count"];
 
 enum Next {
     Url(Url),
     Arguments(Object),
+    /// There may be more, which cannot be asked for, and why.
+    Stuck(&'static str),
 }
 
 #[derive(Default)]
@@ -47,6 +49,18 @@ impl Page {
     }
 }
 
+/// The number of the page that comes when none is asked for.
+pub(super) fn first_page(tool: &Tool, page: &Argument) -> Option<u64> {
+    let shape = Shape::of(&page.schema, &tool.definitions);
+    page.default.as_ref().or(shape.get("default")).or(shape.get("minimum"))?.to_plain().parse().ok()
+}
+
+/// Whether it has a text or an item, and not only counts and flags.
+fn says_something(reply: Raw<'_>) -> bool {
+    let text = reply.text();
+    reply.is_array() || text.contains(":\"") || text.match_indices('[').any(|(at, _)| !text[at..].starts_with("[]"))
+}
+
 impl Exchange<'_> {
     /// The result in `reply`, which is its list if the tool says where that is, and what it tells of paging.
     pub fn read_page<'a>(
@@ -63,13 +77,9 @@ impl Exchange<'_> {
         let items = match (&paging.items, at(&paging.items)) {
             (None, _) => data,
             (_, Some(items)) => items,
-            // Many APIs leave an empty list out. A reply with another list is rather one that the pointer misses.
-            (Some(pointer), None) if reply.members().any(|(_, member)| member.items().next().is_some()) => {
-                return Err(self.failed(
-                    None,
-                    &format!("the reply has no list at `{pointer}`"),
-                    "The tool's `paging.items` is wrong: tell the user.",
-                ));
+            // Many APIs leave an empty list out. A reply that says anything else is passed on as it is.
+            (Some(pointer), None) if reply.pointer(pointer).is_none() && says_something(reply) => {
+                return Ok((data, page));
             }
             _ => Raw::trusted("[]"),
         };
@@ -86,7 +96,8 @@ impl Exchange<'_> {
                 .filter(|seen| is_before_end(*seen))
                 .map(|seen| (name, seen.to_string())),
             Paging { page: Some(name), .. } => {
-                let current = number(name, 1);
+                let first = self.plan.tool.argument(name).and_then(|page| first_page(&self.plan.tool, page));
+                let current = number(name, first.unwrap_or(1));
                 is_before_end(current.max(1).saturating_mul(count))
                     .then(|| (name, current.saturating_add(1).to_string()))
             }
@@ -140,12 +151,20 @@ impl Exchange<'_> {
                     (self.read(url, first).await?, arguments.clone())
                 }
                 Some(Next::Arguments(next)) => (self.perform(&self.plan.request(&next)?).await?, next),
-                _ => break,
+                next => {
+                    page.next = next.map(|_| Next::Stuck("the upstream's links lead in a circle"));
+                    break;
+                }
             };
+            page.next = Some(Next::Stuck("the next page is not a list"));
             let Payload::Json(reply) = self.payload(&mut answer)? else { break };
             let (items, following) = self.read_page(Raw::trusted(&reply), &answer, &arguments)?;
+            if !items.is_array() {
+                break;
+            }
             if items.items().next().is_some() {
                 if !seen.insert(digest(&[items.text().as_bytes()])) {
+                    page.next = Some(Next::Stuck("the upstream sends the same page again"));
                     break;
                 }
                 list.pop();
@@ -166,6 +185,7 @@ impl Exchange<'_> {
         let next = page.next.map(|next| match next {
             Next::Arguments(next) => Ok(next),
             Next::Url(url) => self.arguments_for(&url, sent, arguments),
+            Next::Stuck(reason) => Err(reason.into()),
         });
         match next {
             Some(Ok(mut next)) => {
@@ -173,7 +193,7 @@ impl Exchange<'_> {
                 note.insert("next", next);
             }
             Some(Err(need)) => {
-                note.insert("more", format!("There are more pages, but this tool cannot ask for them: {need}."))
+                note.insert("more", format!("There may be more pages, but this tool cannot ask for them: {need}."))
             }
             None => {}
         }
@@ -187,13 +207,22 @@ impl Exchange<'_> {
         let values = |url: &Url, name: &str| {
             url.query_pairs().filter(|(key, _)| key == name).map(|(_, value)| value.into_owned()).collect::<Vec<_>>()
         };
+        let is_credential =
+            |name: &str| self.plan.credentials.iter().any(|credential| credential.auth.target().1 == name);
+        let is_argument = |name: &str| self.plan.placed(Place::Query).any(|argument| argument.wire_name() == name);
+        let changed: Vec<_> = next
+            .query_pairs()
+            .filter(|(name, _)| values(next, name) != values(sent, name) && !is_credential(name))
+            .collect();
+        // A link may leave a filter out because its cursor holds it. Without that cursor the filter must stay.
+        let is_whole = changed.iter().all(|(name, _)| is_argument(name));
         let mut following = arguments.clone();
         for argument in self.plan.placed(Place::Query).filter(|argument| argument.is_offered()) {
             let (new, old) = (values(next, argument.wire_name()), values(sent, argument.wire_name()));
             let items = Shape::of(&argument.schema, &self.plan.tool.definitions).child("items");
             match (new.as_slice(), items) {
                 _ if new == old => {}
-                ([], _) if !argument.required => drop(following.remove(&argument.name)),
+                ([], _) if !argument.required && is_whole => drop(following.remove(&argument.name)),
                 // A list only filters. That the upstream spells it in another way changes nothing.
                 (_, Some(_)) if !old.is_empty() => {}
                 (_, Some(items)) => following.insert(
@@ -207,11 +236,9 @@ impl Exchange<'_> {
         if following != *arguments {
             return Ok(following);
         }
-        let is_credential =
-            |name: &str| self.plan.credentials.iter().any(|credential| credential.auth.target().1 == name);
-        match next.query_pairs().find(|(name, _)| values(next, name) != values(sent, name) && !is_credential(name)) {
+        match changed.first() {
             Some((name, value)) => {
-                Err(format!("it has no argument for the query parameter {name}={}", crate::text::shorten(&value, 200)))
+                Err(format!("it has no argument for the query parameter {name}={}", crate::text::shorten(value, 200)))
             }
             None => Err(format!("the next is at {}", crate::text::shorten(next.path(), 200))),
         }

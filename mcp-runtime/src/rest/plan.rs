@@ -9,6 +9,7 @@ use url::Url;
 
 use super::auth::Credential;
 use super::body::{self, Content, Member};
+use super::redact::Needles;
 use super::request::Request;
 use super::{Upstream, style};
 use crate::Error;
@@ -31,6 +32,8 @@ pub(super) struct Plan {
     pub is_read_only: bool,
     /// Those of the upstream, and those that the tool has pinned.
     pub credentials: Vec<Arc<Credential>>,
+    /// Secrets that it sends in other ways.
+    pub masks: Option<Arc<Needles>>,
     media_type: String,
     pinned_names: Vec<String>,
     upload_dir: Option<PathBuf>,
@@ -38,14 +41,21 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn new(mut tool: Tool, upstream: &Upstream) -> Result<Self, Error> {
-        let pinned: Vec<Argument> = tool.arguments.extract_if(.., |argument| argument.is_pinned_credential()).collect();
-        let credentials = upstream
-            .config
-            .credentials
+        let mut masks = upstream.config.masks.clone();
+        let of_secret_name = tool
+            .arguments
             .iter()
-            .cloned()
-            .chain(pinned.iter().map(|pinned| Arc::new(Credential::pinned(pinned))))
-            .collect();
+            .filter(|argument| super::is_secret_name(argument.wire_name()) && !argument.is_pinned_credential());
+        of_secret_name.filter_map(|argument| argument.pinned.as_ref()?.as_str()).for_each(|value| masks.add(value));
+        // What a tool pins goes before what is set for the whole API.
+        let is_pinned = |credential: &Arc<Credential>| {
+            tool.arguments.iter().any(|argument| argument.pinned.is_some() && credential.fills(argument))
+        };
+        let shared: Vec<_> =
+            upstream.config.credentials.iter().filter(|credential| !is_pinned(credential)).cloned().collect();
+        let pinned: Vec<Argument> = tool.arguments.extract_if(.., |argument| argument.is_pinned_credential()).collect();
+        let credentials =
+            shared.into_iter().chain(pinned.iter().map(|pinned| Arc::new(Credential::pinned(pinned)))).collect();
         let endpoint = tool.endpoint.clone().ok_or_else(|| Error::new("it has no route"))?;
         let placed =
             |place: Place| tool.arguments.iter().filter(move |each| each.binding.place == Some(place) && !each.hidden);
@@ -89,6 +99,7 @@ impl Plan {
         Ok(Self {
             is_read_only: tool.is_read_only(),
             credentials,
+            masks: (!masks.is_empty()).then(|| Arc::new(masks)),
             tool,
             endpoint,
             base,
@@ -100,7 +111,7 @@ impl Plan {
 
     /// As messages name the operation. It has no values, and so no secrets.
     pub fn operation(&self) -> String {
-        format!("{} {}", self.endpoint.method, self.endpoint.route)
+        self.endpoint.to_string()
     }
 
     pub fn placed(&self, place: Place) -> impl Iterator<Item = &Argument> {

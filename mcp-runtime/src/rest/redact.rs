@@ -7,6 +7,7 @@ use memchr::memmem::Finder;
 
 use super::style::encode;
 use crate::json::{Raw, push_string};
+use crate::text::is_secret_name;
 
 pub(super) const MASK: &str = "***";
 /// A shorter value could as well be ordinary data.
@@ -15,18 +16,31 @@ const SHORTEST_IN_DATA: usize = 12;
 const SHORTEST_IN_MESSAGES: usize = 6;
 
 /// The forms in which one credential can come back.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Needles(Vec<(String, Finder<'static>)>);
 
 impl Needles {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn add(&mut self, secret: &str) {
         let escaped = encode(secret).to_string();
         // `Bearer x` is echoed without its scheme, and `a=x; b=y` in parts.
-        let parts = secret
-            .split([' ', ';', ','])
-            .flat_map(|part| [part, part.split_once('=').map_or(part, |(_, value)| value)]);
+        let is_preference = |part: &&str| {
+            let is_wordy = |value: &str| value.len() < 32 && !value.contains(|c: char| c.is_ascii_digit());
+            secret.contains(';')
+                && part.split_once('=').is_some_and(|(name, value)| {
+                    is_wordy(value) && !is_secret_name(name) && !name.to_lowercase().contains("sess")
+                })
+        };
+        let parts = secret.split([' ', ';', ',']).filter(|part| !is_preference(part));
+        let parts = parts.flat_map(|part| [part, part.split_once('=').map_or(part, |(_, value)| value)]);
         let parts = parts.filter(|part| part.len() >= SHORTEST_IN_DATA);
-        let forms = [secret, &escaped, &escaped.replace("%20", "+"), &lower_case_escapes(&escaped)].map(String::from);
+        let (in_url_in_url, in_xml) = (encode(&escaped), quick_xml::escape::escape(secret));
+        let forms =
+            [secret, &escaped, &escaped.replace("%20", "+"), &lower_case_escapes(&escaped), &in_url_in_url, &in_xml]
+                .map(String::from);
         for form in forms.into_iter().chain(parts.map(String::from)).filter(|form| form.len() >= SHORTEST_IN_MESSAGES) {
             if self.0.iter().all(|(known, _)| *known != form) {
                 let finder = Finder::new(&form).into_owned();

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
-use http::header::{CONTENT_TYPE, LOCATION};
+use http::header::{CONTENT_ENCODING, CONTENT_TYPE, LOCATION};
 use mime::Mime;
 
 use super::body::Format;
 use super::exchange::{Answer, Exchange};
+use super::failure::words_of_page;
 use super::stream::Stream;
 use crate::json::{Json, Object, Raw};
 use crate::tool::{Content, Envelope, Output, ToolError};
@@ -38,7 +39,7 @@ impl Exchange<'_> {
         let media_type = answer
             .header(CONTENT_TYPE)
             .filter(|media_type| media_type.contains(';'))
-            .and_then(|media_type| media_type.parse::<Mime>().ok());
+            .and_then(|media_type| media_type.replace(" ;", ";").parse::<Mime>().ok());
         let declared = media_type.as_ref().and_then(|media_type| media_type.get_param(mime::CHARSET));
         let declared = declared.map(|charset| charset.as_str().as_bytes()).or_else(|| xml_charset(&answer.body));
         let (text, _, has_errors) = declared
@@ -53,6 +54,22 @@ impl Exchange<'_> {
         self.plan.endpoint.envelope.as_ref().or(self.upstream.config.envelope.as_ref())
     }
 
+    /// A reply that is not JSON must not slip past what the tool has declared about its JSON.
+    pub fn check_not_json(&self, answer: &Answer, output: &Output) -> Result<(), ToolError> {
+        let is_page =
+            answer.header(CONTENT_TYPE).is_none_or(|kind| kind.contains("html") || Format::of(kind) == Format::Json);
+        let reason = match self.envelope() {
+            _ if !self.plan.endpoint.fields.is_empty() => {
+                "the reply is not JSON, so its fields cannot be chosen".into()
+            }
+            Some(envelope) if is_page && !envelope.ok.is_empty() => {
+                format!("the reply is not the JSON that was expected: {}", words_of_page(&output.text()))
+            }
+            _ => return Ok(()),
+        };
+        Err(self.failed(None, &reason, "The arguments are not at fault: tell the user."))
+    }
+
     pub fn payload(&self, answer: &mut Answer) -> Result<Payload, ToolError> {
         if answer.body.trim_ascii().is_empty()
             && answer.header(CONTENT_TYPE).is_none_or(|kind| answer.body.is_empty() || Format::of(kind) == Format::Json)
@@ -63,9 +80,19 @@ impl Exchange<'_> {
                 Json::object([("status", u64::from(answer.status.as_u16()).into())].into_iter().chain(location));
             return Ok(Payload::Other(Output::of_json(status.to_text())));
         }
+        if let Some(coding) = answer
+            .header(CONTENT_ENCODING)
+            .filter(|coding| ["br", "zstd", "compress", "gzip", "deflate"].iter().any(|known| coding.contains(known)))
+        {
+            return Err(self.failed(
+                None,
+                &format!("the reply is compressed with {coding}, which was not asked for"),
+                "This is the upstream's fault.",
+            ));
+        }
         let media_type = answer.header(CONTENT_TYPE).unwrap_or_default();
         let essence = media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-        let (format, endpoint) = (Format::of(&essence), &self.plan.endpoint);
+        let format = Format::of(&essence);
         let is_text = match essence.split_once('/') {
             Some(("text", _)) => true,
             Some(("image" | "audio", _)) => format == Format::Xml,
@@ -76,12 +103,7 @@ impl Exchange<'_> {
             }
             None => std::str::from_utf8(&answer.body).is_ok_and(|text| !text.contains('\0')),
         };
-        // Old APIs send JSON under any type. Where the tool's declaration expects JSON, the type is not believed.
-        let expects_json = self.envelope().is_some()
-            || endpoint.reply_type.is_some()
-            || endpoint.paging.is_some()
-            || endpoint.poll.is_some()
-            || !endpoint.fields.is_empty();
+        let expects_json = self.expects_json;
         if is_text || expects_json {
             let (text, has_errors) = self.decode(answer);
             if has_errors && is_text {
@@ -161,14 +183,21 @@ impl Exchange<'_> {
         Ok(restored)
     }
 
-    pub fn named_headers(&self, answer: &Answer) -> Option<Json> {
+    /// Those that the tool names, and where a new thing is if the `json` does not tell.
+    pub fn named_headers(&self, answer: &Answer, json: Option<&str>) -> Option<Json> {
         let value_of = |name: &String| {
             let values: Vec<_> =
                 answer.headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
             (!values.is_empty()).then(|| (name.clone(), self.redactor.text(&values.join(", ")).as_ref().into()))
         };
+        let is_new = |location: &&str| {
+            matches!(answer.status.as_u16(), 201 | 202)
+                && json.is_none_or(|json| !json.contains(&*self.redactor.text(location)))
+        };
+        let location = answer.header(LOCATION).filter(is_new).map(|_| "location".to_owned());
         let named = &self.plan.endpoint.response_headers;
-        (!named.is_empty()).then(|| named.iter().filter_map(value_of).collect::<Object>().into())
+        (!named.is_empty() || location.is_some())
+            .then(|| named.iter().chain(&location).filter_map(value_of).collect::<Object>().into())
     }
 }
 

@@ -1,10 +1,11 @@
 use std::fmt::Write;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, COOKIE};
+use http::header::{ACCEPT, CONTENT_TYPE, COOKIE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use url::Url;
 
+use super::body::Format;
 use super::redact::MASK;
 use super::style;
 use crate::text::shorten;
@@ -52,6 +53,14 @@ impl Request {
             None => HeaderValue::from_bytes(value.as_bytes()),
         };
         value.map(|value| self.headers.insert(name, value)).is_ok()
+    }
+
+    /// Stamps what is configured for every request. A `Content-Type` among that can only be meant for JSON bodies.
+    pub fn configure(&mut self, place: Place, name: &str, value: &str) {
+        let is_json = |kind: &HeaderValue| kind.to_str().is_ok_and(|kind| Format::of(kind) == Format::Json);
+        if !name.eq_ignore_ascii_case("content-type") || self.headers.get(CONTENT_TYPE).is_none_or(is_json) {
+            self.stamp(place, name, value);
+        }
     }
 
     /// For people to read. The body has at most `limit` characters.

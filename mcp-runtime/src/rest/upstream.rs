@@ -6,10 +6,11 @@ use url::Url;
 
 use super::auth::Credential;
 use super::connection::Connection;
+use super::redact::{Needles, Redactor};
 use super::{Auth, Scheme, Secret, is_secret_name};
 use crate::policy::Gate;
 use crate::text::{listing, note, suggestion};
-use crate::tool::{Caller, Endpoint, Envelope, Rate, ToolError};
+use crate::tool::{Caller, Endpoint, Envelope, Rate, Tool, ToolError};
 use crate::{Error, Limits};
 
 type Signer = Arc<dyn Fn(&mut http::Request<Vec<u8>>) -> Result<(), ToolError> + Send + Sync>;
@@ -32,6 +33,8 @@ pub(super) struct Config {
     /// Set once the user has given the base URL, which then takes every operation. True if it has a path.
     is_rebased: Option<bool>,
     pub credentials: Vec<Arc<Credential>>,
+    /// Secrets that are sent as part of something else, such as a path.
+    pub masks: Needles,
     declared_at: Option<String>,
     pub schemes: IndexMap<String, Scheme>,
     allowed_hosts: Vec<String>,
@@ -136,6 +139,22 @@ impl Upstream {
         self.with_credential(Credential::header(name, value.into()))
     }
 
+    /// Masks `secret` wherever it shows, like a credential. For one that stands in the base URL or in a body.
+    pub fn mask(self, secret: &str) -> Self {
+        self.changed(|config| config.masks.add(secret))
+    }
+
+    /// Masks the values of those of these environment variables whose names say that they are secret.
+    pub fn mask_variables(self, variables: &[String]) -> Self {
+        let secrets =
+            variables.iter().filter(|name| is_secret_name(name)).filter_map(|name| Secret::env(name).reveal().ok());
+        secrets.fold(self, |upstream, secret| upstream.mask(&secret))
+    }
+
+    pub(crate) fn masked_text(&self, text: &str) -> String {
+        Redactor(vec![Arc::new(self.config.masks.clone())]).message(text)
+    }
+
     /// Makes a security scheme of the API's description known, for [`secret`](Self::secret) to fill.
     pub fn scheme(self, name: impl Into<String>, scheme: Scheme) -> Self {
         self.changed(|config| drop(config.schemes.insert(name.into(), scheme)))
@@ -162,6 +181,14 @@ impl Upstream {
         let (place, name, _) = credential.auth.target();
         if place != crate::tool::Place::Query && http::HeaderName::try_from(name).is_err() {
             return Err(Error::new(format!("`{name}` is not a valid name in a header")));
+        }
+        if place == crate::tool::Place::Header
+            && ["content-length", "transfer-encoding", "accept-encoding"].contains(&name.to_lowercase().as_str())
+        {
+            return Err(Error::new(format!("the header `{name}` is the transport's own business: remove it")));
+        }
+        if let Auth::Login(login) = &credential.auth {
+            super::forward::check_pointers(&login.token)?;
         }
         if let Auth::Caller(mapping) = &credential.auth
             && http::HeaderName::try_from(&mapping.from).ok().is_none_or(|from| from == http::header::AUTHORIZATION)
@@ -263,6 +290,22 @@ impl Upstream {
         Gate::new(format!("the upstream {}", self.name()), self.config.rate, self.config.concurrency.or(Some(1024)))
     }
 
+    pub(crate) fn base_path(&self) -> &str {
+        &self.config.base_path
+    }
+
+    pub(crate) fn schemes(&self) -> &IndexMap<String, Scheme> {
+        &self.config.schemes
+    }
+
+    /// Says on a tool what has been said for all tools of this API.
+    pub(crate) fn pass_settings_to(&self, tool: &mut Tool) {
+        tool.confirm |= self.config.confirms_writes && !tool.is_read_only();
+        if let Some(endpoint) = tool.endpoint.as_mut().filter(|endpoint| endpoint.envelope.is_none()) {
+            endpoint.envelope.clone_from(&self.config.envelope);
+        }
+    }
+
     pub(crate) fn has_scheme(&self, name: &str) -> bool {
         self.config.schemes.contains_key(name)
     }
@@ -297,6 +340,11 @@ impl Upstream {
                 .map_err(|error| credential.located(error))?;
             if !credential.is_granted() && !matches!(credential.auth, Auth::Caller(_)) {
                 credential.resolve(&Caller::default())?;
+            }
+        }
+        for credential in &self.config.credentials {
+            if let Auth::Oauth(client) | Auth::Exchange(client) = &credential.auth {
+                client.url().map_err(|error| credential.located(error))?;
             }
         }
         if let Some(folder) = self.config.upload_dir.as_ref().filter(|folder| !folder.is_dir()) {

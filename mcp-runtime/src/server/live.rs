@@ -1,10 +1,10 @@
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use super::{Group, Setup};
-use crate::Error;
 use crate::policy::{Change, Registry, Shelf};
+use crate::protocol::Liveness;
 use crate::tool::Tool;
+use crate::{Error, lock};
 
 /// Changes a running server, and tells its clients. Get it from [`Server::live`](super::Server::live).
 #[derive(Clone, Default)]
@@ -13,22 +13,21 @@ pub struct Live(Arc<Shared>);
 #[derive(Default)]
 struct Shared {
     shelf: Arc<Shelf>,
-    setup: OnceLock<Setup>,
-    is_announced: AtomicBool,
+    /// `None` until the server has started.
+    setup: Mutex<Option<Setup>>,
+    liveness: Mutex<Liveness>,
 }
 
 impl Live {
     /// Adds tools, resources or prompts: all of them or, after an error, none.
     pub fn add(&self, tools: impl IntoIterator<Item = Tool>) -> Result<(), Error> {
-        self.register(vec![Group::local(tools)], false)
+        self.extend(Group::local(tools))
     }
 
     /// Adds tools whose routes lead to `upstream`.
     #[cfg(feature = "rest")]
     pub fn forward(&self, upstream: crate::Upstream, tools: impl IntoIterator<Item = Tool>) -> Result<(), Error> {
-        let group = Group { upstream: Some(upstream), ..Group::local(tools) };
-        group.check_ready()?;
-        self.register(vec![group], false)
+        self.extend(Group { upstream: Some(upstream), ..Group::local(tools) })
     }
 
     /// Removes what has this name, and tells whether there was any. Calls in flight go on.
@@ -41,35 +40,46 @@ impl Live {
         let _ = self.0.shelf.changes.send(Change::Resource(uri.into()));
     }
 
-    /// `replaces`: whether all that was there goes, in the same step.
-    pub(crate) fn register(&self, groups: Vec<Group>, replaces: bool) -> Result<(), Error> {
-        let setup = self
-            .0
-            .setup
-            .get()
+    fn extend(&self, group: Group) -> Result<(), Error> {
+        group.check_ready()?;
+        let setup = lock(&self.0.setup);
+        let setup = setup
+            .as_ref()
             .ok_or_else(|| Error::new("the server has not started yet: add these with `Server::tools`"))?;
-        self.0.shelf.change(|registry| {
-            if replaces {
-                *registry = Registry::default();
-            }
-            groups.into_iter().try_for_each(|group| setup.register(group, registry))
-        })
+        self.0.shelf.change(|registry| setup.register(group, registry).and_then(|()| setup.add_built_in(registry)))
     }
 
     pub(super) fn begin(&self, setup: Setup, groups: Vec<Group>) -> Result<(), Error> {
-        self.0.setup.set(setup).map_err(|_| Error::new("this server has been started before"))?;
-        self.register(groups, false)
+        if lock(&self.0.setup).is_some() {
+            return Err(Error::new("this server has been started before"));
+        }
+        self.prepare(setup, groups).map(|(setup, registry)| self.install(setup, registry))
+    }
+
+    /// What would stand in place of all that is there, with the same built-in tools.
+    pub(crate) fn prepare(&self, mut setup: Setup, groups: Vec<Group>) -> Result<(Setup, Registry), Error> {
+        let mut registry = Registry::default();
+        lock(&self.0.setup).iter().for_each(|current| setup.built_in.clone_from(&current.built_in));
+        groups.into_iter().try_for_each(|group| setup.register(group, &mut registry))?;
+        setup.add_built_in(&mut registry)?;
+        Ok((setup, registry))
+    }
+
+    pub(crate) fn install(&self, setup: Setup, next: Registry) {
+        *lock(&self.0.setup) = Some(setup);
+        let _ = self.0.shelf.change(|registry| Ok(std::mem::replace(registry, next)));
     }
 
     pub(super) fn shelf(&self) -> Arc<Shelf> {
         Arc::clone(&self.0.shelf)
     }
 
-    pub(super) fn announce(&self) {
-        self.0.is_announced.store(true, Ordering::Relaxed);
+    pub(crate) fn announce(&self, liveness: Liveness) {
+        let mut current = lock(&self.0.liveness);
+        *current = liveness.max(*current);
     }
 
-    pub(super) fn is_announced(&self) -> bool {
-        self.0.is_announced.load(Ordering::Relaxed)
+    pub(super) fn liveness(&self) -> Liveness {
+        *lock(&self.0.liveness)
     }
 }

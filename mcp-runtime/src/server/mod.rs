@@ -1,11 +1,14 @@
 //! Puts a server together.
 
+#[cfg(feature = "http")]
+mod access;
 mod live;
 #[cfg(feature = "rest")]
 mod selection;
 #[cfg(all(feature = "http", feature = "rest"))]
-mod settings;
+pub(crate) mod settings;
 mod setup;
+mod start;
 
 use std::any::TypeId;
 use std::sync::Arc;
@@ -16,14 +19,14 @@ pub use selection::Selection;
 #[cfg(all(feature = "http", feature = "rest"))]
 pub use settings::ServerSettings;
 pub(crate) use setup::Group;
-use setup::Setup;
+pub(crate) use setup::Setup;
 
-use crate::policy::{CallRecord, Gate, Observer, Policy, Sealer};
-use crate::protocol::Core;
+use crate::policy::{CallRecord, Observer};
+use crate::protocol::Liveness;
 #[cfg(feature = "rest")]
 use crate::rest::Upstream;
 use crate::tool::{Rate, Tool};
-use crate::{Error, Limits, Origin, Service};
+use crate::{Limits, LogFormat, Origin};
 
 /// What a server offers, and under which rules. [`run`](Self::run) it, or [`start`](Self::start) it.
 #[derive(Clone)]
@@ -36,13 +39,21 @@ pub struct Server {
     pub(crate) setup: Setup,
     pub(crate) origin: Origin,
     pub(crate) live: Live,
-    pub(crate) observers: Vec<Observer>,
-    pub(crate) has_traces: bool,
-    pub(crate) sealing_key: Option<String>,
+    observers: Vec<Observer>,
+    has_search: bool,
+    #[cfg(feature = "telemetry")]
+    pub(crate) spans: Option<Arc<crate::telemetry::Spans>>,
+    #[cfg(feature = "http")]
+    sealing_key: Option<crate::Secret>,
+    #[cfg(feature = "redis")]
+    store: Option<crate::Secret>,
     caller_rate: Option<Rate>,
     caller_concurrency: Option<usize>,
     #[cfg(feature = "http")]
-    pub(crate) http: crate::transport::http::Settings,
+    pub(crate) exposure: crate::transport::http::Exposure,
+    /// What is for `serve` to set up, not for a server itself.
+    #[cfg(all(feature = "http", feature = "rest"))]
+    pub(crate) outlets: settings::Outlets,
 }
 
 impl Server {
@@ -57,12 +68,19 @@ impl Server {
             origin: Origin::default(),
             live: Live::default(),
             observers: Vec::new(),
-            has_traces: false,
+            has_search: false,
+            #[cfg(feature = "telemetry")]
+            spans: None,
+            #[cfg(feature = "http")]
             sealing_key: None,
+            #[cfg(feature = "redis")]
+            store: None,
             caller_rate: None,
             caller_concurrency: None,
             #[cfg(feature = "http")]
-            http: Default::default(),
+            exposure: Default::default(),
+            #[cfg(all(feature = "http", feature = "rest"))]
+            outlets: Default::default(),
         }
     }
 
@@ -101,6 +119,12 @@ impl Server {
         self
     }
 
+    /// Lists `search_tools`, `describe_tool`, `call_read_tool` and `call_write_tool` in place of its own tools.
+    #[cfg(feature = "search")]
+    pub fn search(self) -> Self {
+        Self { has_search: true, ..self }
+    }
+
     /// Changes its limits.
     pub fn limits(mut self, change: impl FnOnce(&mut Limits)) -> Self {
         change(&mut self.setup.environment.limits);
@@ -129,69 +153,54 @@ impl Server {
         self
     }
 
-    /// Takes requests for `url`'s host, beside those for this machine's own names.
-    #[cfg(feature = "http")]
-    pub fn public_url(mut self, url: &str) -> Result<Self, Error> {
-        self.http.add_public_url(url)?;
-        Ok(self)
+    /// Writes a line to stderr for each call, without the values of its arguments.
+    pub fn log(self, format: LogFormat) -> Self {
+        self.observe(move |call| crate::text::note(format.line(call, false)))
     }
 
-    /// Takes requests from web pages of `origin`, such as `https://app.example`.
-    #[cfg(feature = "http")]
-    pub fn allow_origin(mut self, origin: &str) -> Self {
-        self.http.guard.origins.push(origin.trim_end_matches('/').into());
-        self
+    /// Counts its calls in `metrics`.
+    #[cfg(feature = "telemetry")]
+    pub fn metrics(self, metrics: &crate::Metrics) -> Self {
+        let metrics = metrics.clone();
+        self.observe(move |call| metrics.record(call))
     }
 
-    /// Lets it listen beyond this machine without inbound authentication, so that anyone who reaches it may call.
+    /// Sends a span for each call to an OTLP/HTTP collector, and carries `traceparent` on to upstreams.
+    #[cfg(feature = "telemetry")]
+    pub fn traces(mut self, collector_url: &str) -> Result<Self, crate::Error> {
+        let spans = Arc::new(crate::telemetry::Spans::new(collector_url, &self.name)?);
+        self.spans = Some(Arc::clone(&spans));
+        Ok(self.observe(move |call| spans.record(call)))
+    }
+
+    /// Seals request state with this key, of at least 32 characters, so that any replica that has it can open it.
     #[cfg(feature = "http")]
-    pub fn no_auth(mut self) -> Self {
-        self.http.is_open = true;
-        self
+    pub fn sealing_key(self, key: impl Into<crate::Secret>) -> Self {
+        Self { sealing_key: Some(key.into()), ..self }
+    }
+
+    /// Keeps tasks, cut results, approvals and rate counts in the Redis or Valkey at this URL, for replicas to share.
+    #[cfg(feature = "redis")]
+    pub fn store(self, url: impl Into<crate::Secret>) -> Self {
+        Self { store: Some(url.into()), ..self }
     }
 
     /// A handle for changing the server while it runs. Asking for one makes it offer change notifications.
     pub fn live(&self) -> Live {
-        self.live.announce();
+        self.live.announce(Liveness::Live);
         self.live.clone()
     }
+}
 
-    /// Checks the tools, reads the credentials, and gives the service that transports serve.
-    pub fn start(self) -> Result<Service, Error> {
-        self.groups.iter().try_for_each(Group::check_ready)?;
-        self.start_without_credentials()
+/// A misspelt tag would leave open what was to be closed, or hide what was to be served.
+fn check_tag<'a>(tag: &str, tools: impl Iterator<Item = &'a Tool>) -> Result<(), crate::Error> {
+    let tags: indexmap::IndexSet<&str> = tools.flat_map(|tool| &tool.tags).map(String::as_str).collect();
+    if tags.iter().any(|known| known.eq_ignore_ascii_case(tag)) {
+        return Ok(());
     }
-
-    /// Enough for listing the tools, or for showing a request.
-    pub(crate) fn start_without_credentials(self) -> Result<Service, Error> {
-        let limits = self.setup.environment.limits.clone();
-        let policy = Arc::new(Policy {
-            store: self.setup.store.clone(),
-            server_gate: Gate::new("this server".into(), None, Some(limits.calls)),
-            caller_gate: Gate::new("each caller".into(), self.caller_rate, self.caller_concurrency),
-            observers: self.observers,
-            has_traces: self.has_traces,
-        });
-        let trace = self.setup.trace;
-        self.live.begin(self.setup, self.groups)?;
-        let core = Core {
-            name: self.name,
-            version: self.version,
-            instructions: self.instructions,
-            limits,
-            shelf: self.live.shelf(),
-            is_live: self.live.is_announced(),
-            lists_only_built_in: false,
-            policy,
-            sealer: Sealer::new(self.sealing_key.as_deref()),
-            sessions: Default::default(),
-            trace,
-        };
-        Ok(Service {
-            core: Arc::new(core),
-            #[cfg(feature = "http")]
-            http: Arc::new(self.http),
-            closing: tokio::sync::watch::Sender::new(false),
-        })
-    }
+    let (hint, known) = (crate::text::suggestion(tag, tags.iter().copied()), crate::text::listing(&tags, 40));
+    Err(crate::Error::new(format!(
+        "no tool has the tag `{tag}`.{hint} There are: {}",
+        if known.is_empty() { "none" } else { &known }
+    )))
 }

@@ -1,8 +1,7 @@
 use globset::{GlobBuilder, GlobMatcher};
-use indexmap::IndexSet;
 
 use crate::Error;
-use crate::text::{listing, note, suggestion};
+use crate::text::{note, suggestion};
 use crate::tool::Tool;
 
 /// Which tools are served. A list that is empty does not choose; names and tags match in any case.
@@ -53,14 +52,7 @@ impl Selection {
                 false => return Err(Error::new(message)),
             }
         }
-        let tags: IndexSet<&str> = tools.iter().flat_map(|tool| &tool.tags).map(String::as_str).collect();
-        if let Some(tag) = self.tags.iter().find(|tag| !is_chosen(std::slice::from_ref(tag), tags.iter().copied())) {
-            return Err(Error::new(format!(
-                "no tool has the tag `{tag}`.{} There are: {}",
-                suggestion(tag, tags.iter().copied()),
-                listing(&tags, 40)
-            )));
-        }
+        self.tags.iter().try_for_each(|tag| super::check_tag(tag, tools.iter().copied()))?;
         Ok(move |tool: &mut Tool| {
             let is_kept = (include.is_empty() || include.iter().any(|glob| is_named(tool, glob, &prefix)))
                 && !exclude.iter().any(|glob| is_named(tool, glob, &prefix))

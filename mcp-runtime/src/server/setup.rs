@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::Error;
-use crate::policy::{Entry, Gate, Registry, Store, read_result};
+use crate::policy::{Entry, Gate, Registry};
 #[cfg(feature = "rest")]
 use crate::rest::{Upstream, attach};
-use crate::tool::{Environment, Kind, Tool};
+use crate::tool::{Environment, Tool};
 
 type Selector = Arc<dyn Fn(&mut Tool) -> bool + Send + Sync>;
 
@@ -23,7 +23,8 @@ pub(crate) struct Group {
 pub(crate) struct Setup {
     pub environment: Environment,
     pub selectors: Vec<Selector>,
-    pub store: Store,
+    /// `read_result`, and with search the tools for that.
+    pub built_in: Vec<Arc<Entry>>,
     pub trace: bool,
 }
 
@@ -70,19 +71,18 @@ impl Setup {
                 tool.name
             );
             let entry = join(tool).and_then(|tool| Entry::new(tool, Arc::clone(&environment), gate.clone()));
-            registry.add(entry.map_err(|error| error.at(place))?)?;
-        }
-        let can_be_cut = registry.tools.values().any(|entry| entry.tool.is_forwarded && entry.tool.kind == Kind::Tool);
-        if can_be_cut && self.environment.limits.result_budget.is_some() {
-            self.add_built_in(read_result(self.store.clone()), registry)?;
+            registry.add(Arc::new(entry.map_err(|error| error.at(place))?))?;
         }
         Ok(())
     }
 
     /// Built-in tools stand last, however the others were added.
-    pub fn add_built_in(&self, tool: Tool, registry: &mut Registry) -> Result<(), Error> {
-        registry.tools.retain(|name, entry| *name != tool.name || !entry.tool.is_built_in);
-        registry.add(Entry::new(tool, Arc::new(self.environment.clone()), None)?)
+    pub fn add_built_in(&self, registry: &mut Registry) -> Result<(), Error> {
+        registry.tools.retain(|_, entry| !entry.tool.is_built_in);
+        let can_be_cut = self.environment.limits.result_budget.is_some()
+            && registry.tools.values().any(|entry| entry.tool.is_forwarded);
+        let wanted = self.built_in.iter().filter(|_| can_be_cut || self.built_in.len() > 1);
+        wanted.cloned().try_for_each(|entry| registry.add(entry))
     }
 
     /// The environment of a group's tools, the gate that they share, and what joins each to its upstream.

@@ -47,6 +47,8 @@ pub(crate) struct State {
     pub warnings: Vec<String>,
     pub metadata: Option<Object>,
     pub traceparent: Option<String>,
+    /// What has passed between the call and its upstream, if the caller has asked to see it.
+    pub exchange: Option<Vec<String>>,
 }
 
 pub(crate) enum Event {

@@ -39,9 +39,7 @@ impl Tool {
     pub fn advertised_description(&self) -> Cow<'_, str> {
         match (self.description.trim(), &self.title, &self.endpoint) {
             ("", Some(title), _) if !title.trim().is_empty() => shorten(title, 1024),
-            ("", _, Some(endpoint)) => {
-                shorten(&format!("{} {}", endpoint.method, endpoint.route), 1024).into_owned().into()
-            }
+            ("", _, Some(endpoint)) => shorten(&endpoint.to_string(), 1024).into_owned().into(),
             ("", ..) => self.name.replace(['_', '-'], " ").into(),
             (description, ..) => shorten(description, 1024),
         }
@@ -116,6 +114,9 @@ impl Tool {
             return Err(Error::new(
                 "a name starts with a letter and has at most 64 letters, digits, `_` or `-`: rename it",
             ));
+        }
+        if self.concurrency == Some(0) {
+            return Err(Error::new("a `concurrency` of 0 would refuse every call: give at least 1"));
         }
         let (mut names, mut headers) = (HashSet::new(), HashSet::new());
         for argument in &self.arguments {

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use http::Method;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Hints, Null, Place};
 use crate::json::Json;
@@ -52,7 +52,7 @@ pub(crate) struct ReplyType {
 }
 
 /// A wrapper around every reply, such as `{"code": 0, "data": …}`. Places in it are JSON pointers.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Envelope {
     /// The values that mark a success. A list names several that do.
@@ -71,7 +71,7 @@ impl Envelope {
 }
 
 /// Paging that a reply's body tells of. Places in it are JSON pointers.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Paging {
     /// The argument that takes the cursor found at `next`.
@@ -91,7 +91,7 @@ pub struct Paging {
 }
 
 /// How to follow a job that the upstream has only accepted. Places in a reply are JSON pointers.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Poll {
     /// Where the first reply has the status URL. By default the `Location` header has it.
@@ -165,7 +165,7 @@ impl Endpoint {
         Self { method, route: route.into(), ..Self::default() }
     }
 
-    pub(super) fn default_place(&self, name: &str, is_file: bool) -> Place {
+    pub(crate) fn default_place(&self, name: &str, is_file: bool) -> Place {
         match self.method {
             _ if route_parts(&self.route).any(|part| part.name() == Some(name)) => Place::Path,
             Method::GET | Method::HEAD | Method::DELETE | Method::OPTIONS if !is_file => Place::Query,
@@ -222,6 +222,13 @@ impl Endpoint {
             first_verb(&route_words).filter(|verb| !says_read || route_words.len() == 1 && is_among(verb, DESTROYS));
         let of_name = first_verb(&name_words).filter(|verb| !says_read || name_words.first() == Some(verb));
         of_route.into_iter().chain(of_name).find(|verb| !is_among(verb, READS))
+    }
+}
+
+/// Its method and route: `GET /orders/{id}`.
+impl std::fmt::Display for Endpoint {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} {}", self.method, self.route)
     }
 }
 

@@ -18,7 +18,7 @@ use crate::protocol::Core;
 pub struct Service {
     pub(crate) core: Arc<Core>,
     #[cfg(feature = "http")]
-    pub(crate) http: Arc<http::Settings>,
+    pub(crate) exposure: Arc<std::sync::Mutex<Arc<http::Exposure>>>,
     pub(crate) closing: watch::Sender<bool>,
 }
 

@@ -171,7 +171,7 @@ impl Connection {
             Action::Greet(reply, session) => {
                 self.peer.session = session;
                 self.send(reply.text).await;
-                if self.core.is_live && !std::mem::replace(&mut self.is_notified, true) {
+                if self.core.can_change() && !std::mem::replace(&mut self.is_notified, true) {
                     tokio::spawn(self.core.notify_session(self.peer.clone()));
                 }
             }

@@ -1,6 +1,7 @@
 //! Lets `jsonschema` read [`Json`] in place, so that numbers are never rounded on their way through the check.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::HashSet;
 
 use jsonschema::JsonType;
@@ -10,6 +11,22 @@ use serde_json::Value;
 use crate::json::{Json, Number, Object};
 
 pub(super) struct Exact;
+
+thread_local! {
+    static STEPS_LEFT: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+/// Lets the validator enter so many lists and objects, and gives `None` if it wanted more.
+/// Unions inside unions can make it try every combination.
+pub(super) fn within<T>(steps: usize, validate: impl FnOnce() -> T) -> Option<T> {
+    STEPS_LEFT.set(steps);
+    let outcome = validate();
+    (STEPS_LEFT.replace(usize::MAX) > 0).then_some(outcome)
+}
+
+fn may_enter() -> bool {
+    STEPS_LEFT.replace(STEPS_LEFT.get().saturating_sub(1)) > 0
+}
 
 impl library::Json for Exact {
     type Node<'a> = &'a Json;
@@ -33,11 +50,11 @@ impl<'a> library::Node<'a, Exact> for &'a Json {
     type Number = &'a Number;
 
     fn as_object(&self) -> Option<&'a Object> {
-        Json::as_object(self)
+        Json::as_object(self).filter(|_| may_enter())
     }
 
     fn as_array(&self) -> Option<&'a [Json]> {
-        if let Json::Array(items) = self { Some(items) } else { None }
+        if let Json::Array(items) = self { Some(items.as_slice()).filter(|_| may_enter()) } else { None }
     }
 
     fn as_string(&self) -> Option<Cow<'a, str>> {

@@ -42,9 +42,17 @@ impl Checker {
         for round in 1..=MAX_ROUNDS {
             faults.clear();
             fill_defaults(tool, &mut arguments);
-            if !self.validator.is_valid(&arguments) {
-                let errors = self.validator.iter_errors(&arguments);
-                errors.for_each(|error| faults::collect(&error, &self.schema, &mut faults));
+            let steps = |for_each: usize| 20_000 + for_each * containers(&arguments);
+            let too_tangled = || {
+                ToolError::mistakes(vec!["they nest too many alternatives to be checked: send a smaller part".into()])
+            };
+            if !instance::within(steps(2000), || self.validator.is_valid(&arguments)).ok_or_else(too_tangled)? {
+                let collect = || {
+                    self.validator
+                        .iter_errors(&arguments)
+                        .for_each(|error| faults::collect(&error, &self.schema, &mut faults))
+                };
+                instance::within(steps(50), collect).ok_or_else(too_tangled)?;
             }
             if round == MAX_ROUNDS || !mend(tool, &mut arguments, &faults) {
                 break;
@@ -61,6 +69,14 @@ impl Checker {
             }
             _ => Err(ToolError::mistakes(mistakes)),
         }
+    }
+}
+
+fn containers(value: &Json) -> usize {
+    match value {
+        Json::Array(items) => 1 + items.iter().map(containers).sum::<usize>(),
+        Json::Object(members) => 1 + members.iter().map(|(_, member)| containers(member)).sum::<usize>(),
+        _ => 0,
     }
 }
 

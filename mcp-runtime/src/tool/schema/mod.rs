@@ -6,7 +6,7 @@ mod strict;
 
 use std::sync::Arc;
 
-pub(crate) use portable::{input_schema, output_schema};
+pub(crate) use portable::{input_schema, output_schema, whole_input_schema};
 pub use shape::{Shape, Types};
 pub(crate) use strict::checked_schema;
 

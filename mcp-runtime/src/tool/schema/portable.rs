@@ -55,6 +55,13 @@ pub(crate) fn input_schema(tool: &Tool) -> String {
     }
 }
 
+/// The tool's `inputSchema` in the portable form, if nothing has to be left out of it.
+pub(crate) fn whole_input_schema(tool: &Tool) -> Option<String> {
+    Writer::new(DETAILS[0], false)
+        .arguments(tool, &Vec::from_iter(tool.offered()))
+        .filter(|_| tool.input_schema.is_none())
+}
+
 /// The tool's `outputSchema`, as JSON of at most 8,000 bytes. It admits whatever the faithful schema does.
 pub(crate) fn output_schema(tool: &Tool) -> Option<String> {
     let returns = tool.returns.as_ref()?;
@@ -120,7 +127,8 @@ impl Writer {
         let mut properties = root.string("type", "object").object("properties");
         for argument in arguments {
             let shows_null = argument.null != Null::Ordinary;
-            let place = Place { argument: Some(argument), shows_null, is_required: argument.is_needed(), ..Place::default() };
+            let place =
+                Place { argument: Some(argument), shows_null, is_required: argument.is_needed(), ..Place::default() };
             self.node(properties.key(&argument.name), &Shape::of(&argument.schema, &tool.definitions), place)?;
         }
         drop(properties);
@@ -236,7 +244,14 @@ impl Writer {
         let values = merged.map(|merged| merged.values.clone()).or_else(|| values_of_kind(shape, kind));
         match values.filter(|values| !values.is_empty() && !self.is_partial) {
             // No call can be made without knowing the values of what is required.
-            Some(values) if values.len() <= if place.is_required && self.detail.depth > 0 { DETAILS[0].values } else { self.detail.values } => {
+            Some(values)
+                if values.len()
+                    <= if place.is_required && self.detail.depth > 0 {
+                        DETAILS[0].values
+                    } else {
+                        self.detail.values
+                    } =>
+            {
                 node.list("enum", values, |out, value| value.push_to(out));
                 notes.extend(self.shortened(merged.and_then(|merged| merged.meanings.as_deref()), place));
             }

@@ -103,6 +103,14 @@ impl<'a> Shape<'a> {
         }
     }
 
+    /// Whether null is a valid value.
+    pub fn admits_null(&self) -> bool {
+        let is_allowed = |shape: &Self| {
+            shape.types().contains(Types::NULL) && shape.values().is_none_or(|values| values.contains(&&Json::Null))
+        };
+        self.branches().map_or_else(|| is_allowed(self), |branches| branches.iter().any(is_allowed))
+    }
+
     /// The only values allowed, by `const` and `enum`.
     pub fn values(&self) -> Option<Vec<&'a Json>> {
         let mut lists = self.all("const").map(std::slice::from_ref).chain(self.all("enum").map(Json::items));

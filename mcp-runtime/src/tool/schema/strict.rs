@@ -86,13 +86,23 @@ impl<'a> Writer<'a> {
         json!({"$ref": format!("#/$defs/{number}")})
     }
 
+    /// A branch whose tag does not match is not looked into. In nested unions that would take exponential time.
+    fn branch(&mut self, shape: Shape<'a>, is_merged: bool) -> Value {
+        let tag = shape.members().into_iter().find_map(|(name, member)| match member.values()?.as_slice() {
+            [only] if !is_merged => Some(json!({"properties": {name: {"enum": [only.to_value()]}}})),
+            _ => None,
+        });
+        let whole = self.refer(shape, is_merged);
+        tag.map_or(whole.clone(), |tag| json!({"if": tag, "then": whole, "else": tag}))
+    }
+
     /// `is_merged`: inside a merge patch, where any member may be null.
     fn write(&mut self, shape: &Shape<'a>, is_merged: bool) -> Value {
         if shape.is_impossible() {
             return Value::Bool(false);
         }
         if let Some(branches) = shape.branches() {
-            let branches: Value = branches.into_iter().map(|branch| self.refer(branch, is_merged)).collect();
+            let branches: Value = branches.into_iter().map(|branch| self.branch(branch, is_merged)).collect();
             return json!({"anyOf": branches});
         }
         let mut schema = Map::new();

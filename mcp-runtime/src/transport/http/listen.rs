@@ -43,20 +43,14 @@ pub async fn listen(address: &str) -> Result<TcpListener, Error> {
 }
 
 impl Service {
-    /// Serves HTTP until [`shut_down`](Self::shut_down), and then finishes the calls in flight.
+    /// Serves HTTP until [`shut_down`](Self::shut_down), and then gives calls and tasks in flight one call deadline to finish.
     pub async fn serve_http(&self, listener: TcpListener) -> Result<(), Error> {
-        let service = Arc::new(self.exposed_at(listener.local_addr()?)?);
-        tokio::spawn(service.accept(listener)).await.map_err(Error::new)
+        let address = listener.local_addr()?;
+        self.exposure().check_address(address)?;
+        tokio::spawn(Arc::new(self.clone()).accept(listener, !address.ip().is_loopback())).await.map_err(Error::new)
     }
 
-    fn exposed_at(&self, address: SocketAddr) -> Result<Self, Error> {
-        self.http.check_exposure(address)?;
-        let mut service = self.clone();
-        Arc::make_mut(&mut service.http).guard.takes_addresses = !address.ip().is_loopback();
-        Ok(service)
-    }
-
-    async fn accept(self: Arc<Self>, listener: TcpListener) {
+    async fn accept(self: Arc<Self>, listener: TcpListener, is_exposed: bool) {
         let limit = u32::try_from(self.core.limits.connections).unwrap_or(u32::MAX).min(1 << 24);
         let (places, mut closing) = (Arc::new(Semaphore::new(limit as usize)), self.closing.subscribe());
         loop {
@@ -69,7 +63,7 @@ impl Service {
                 (Ok((stream, _)), Ok(place)) => {
                     let service = Arc::clone(&self);
                     tokio::spawn(async move {
-                        service.converse(stream).await;
+                        service.converse(stream, is_exposed).await;
                         drop(place);
                     });
                 }
@@ -82,14 +76,17 @@ impl Service {
             }
         }
         drop(listener);
-        let _ =
-            tokio::time::timeout(self.core.limits.timeout + Duration::from_secs(1), places.acquire_many(limit)).await;
+        let drained = async {
+            drop(places.acquire_many(limit).await);
+            self.core.tasks.closed().await;
+        };
+        let _ = tokio::time::timeout(self.core.limits.timeout + Duration::from_secs(1), drained).await;
     }
 
-    async fn converse(&self, stream: TcpStream) {
+    async fn converse(&self, stream: TcpStream, is_exposed: bool) {
         let _ = stream.set_nodelay(true);
         let respond = service_fn(|request| async move {
-            let response = self.respond(request.map(Body::new)).await;
+            let response = self.respond(request.map(Body::new), is_exposed).await;
             Ok::<_, Never>(if *self.closing.borrow() {
                 super::with_header(response, "connection", "close")
             } else {

@@ -13,7 +13,7 @@ use http::{HeaderValue, Method, Request, Response, StatusCode};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, Sleep};
 
-use super::{JSON, Never, Service, refusal, response, with_header};
+use super::{JSON, NeedsScopes, Never, Service, refusal, response, with_header};
 use crate::protocol::{Action, Core, Peer, Reply, RpcError, Session, Work};
 use crate::tool::Caller;
 
@@ -42,7 +42,7 @@ impl Service {
                 Ok(bytes) => self.core.receive(&bytes, &peer, Some(&head.headers)),
                 Err(error) => return refusal(error),
             },
-            Method::GET if self.core.is_live && peer.session.exists() && streams() => {
+            Method::GET if self.core.can_change() && peer.session.exists() && streams() => {
                 let reply = self.core.notify_session(peer).map(|()| None).boxed();
                 return self
                     .stream(Some(None), Exchange::new(Work { reply, outlives_connection: false }, notifications));
@@ -80,6 +80,7 @@ impl Service {
     fn whole(&self, reply: Reply) -> Response<Body> {
         self.core.trace("<--", reply.text.as_bytes());
         let mut whole = response(reply.status, JSON, reply.text);
+        reply.scopes.into_iter().for_each(|scopes| drop(whole.extensions_mut().insert(NeedsScopes(scopes))));
         if let Some(wait) = reply.retry_after {
             whole = with_header(whole, "retry-after", &wait.as_secs().to_string());
         }

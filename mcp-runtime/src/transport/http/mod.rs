@@ -1,72 +1,43 @@
 //! Streamable HTTP, served by itself or mounted in the user's router.
 
+mod access;
+mod exposure;
 mod guard;
+#[cfg(feature = "jwt")]
+mod issuer;
 mod listen;
 mod mcp;
+mod plain;
+mod route;
 
 use std::convert::Infallible;
+use std::sync::Arc;
 
+pub use access::Token;
 use axum::body::Body;
 use bytes::Bytes;
-pub(crate) use guard::Guard;
+pub(crate) use exposure::Exposure;
+use guard::Guard;
 use http::header::CONTENT_TYPE;
-use http::{HeaderName, HeaderValue, Request, Response, StatusCode};
+use http::{HeaderName, HeaderValue, Response, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
+#[cfg(feature = "jwt")]
+pub use issuer::Issuer;
 pub use listen::listen;
 
 use super::Service;
-use crate::Error;
+use crate::lock;
 use crate::protocol::{Revision, RpcError};
-use crate::tool::Caller;
 
-#[derive(Clone, Default)]
-pub(crate) struct Settings {
-    pub guard: Guard,
-    /// Whether it may listen beyond this machine without inbound authentication.
-    pub is_open: bool,
-    public_url: Option<String>,
-}
-
-impl Settings {
-    pub fn add_public_url(&mut self, url: &str) -> Result<(), Error> {
-        let uri = url.parse::<http::Uri>().ok();
-        let host = uri.as_ref().and_then(http::Uri::host);
-        let host =
-            host.ok_or_else(|| Error::new(format!("`{url}` is no URL: write it like https://mcp.example.com")))?;
-        self.guard.hosts.push(host.trim_start_matches('[').trim_end_matches(']').into());
-        self.public_url.get_or_insert_with(|| url.trim_end_matches('/').trim_end_matches("/mcp").into());
-        Ok(())
-    }
-
-    pub fn check_exposure(&self, address: std::net::SocketAddr) -> Result<(), Error> {
-        match address.ip().is_loopback() || self.is_open {
-            true => Ok(()),
-            false => Err(Error::new(format!(
-                "anyone who reaches {address} could call every tool: listen on 127.0.0.1, \
-                 set up inbound authentication (--token, --issuer), or accept that with --no-auth"
-            ))),
-        }
-    }
-}
+/// Rides on a refusal, for the layer that knows how to ask for more.
+#[derive(Clone)]
+struct NeedsScopes(String);
 
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
 
 impl Service {
-    /// A router that serves `/mcp`, with the Host and Origin guard on. Merge it into your own, or nest it.
-    pub fn router<S: Clone + Send + Sync + 'static>(&self) -> axum::Router<S> {
-        let service = self.clone();
-        let handler = axum::routing::any(move |request: Request<Body>| async move { service.respond(request).await });
-        axum::Router::new().route("/mcp", handler)
-    }
-
-    async fn respond(&self, request: Request<Body>) -> Response<Body> {
-        if let Err(problem) = self.http.guard.check(&request) {
-            return refusal(RpcError::new(-32600, 403, problem));
-        }
-        match request.uri().path() {
-            "/mcp" | "/mcp/" => self.mcp(request, Caller::default()).await,
-            _ => refusal(RpcError::new(-32600, 404, "Nothing is here. MCP is served at /mcp")),
-        }
+    pub(crate) fn exposure(&self) -> Arc<Exposure> {
+        Arc::clone(&lock(&self.exposure))
     }
 
     /// The body of a POST, if it is JSON, within the limit, and comes in time.

@@ -51,6 +51,13 @@ impl Secret {
     /// Its value now.
     pub fn reveal(&self) -> Result<String, Error> {
         match &self.0 {
+            Source::Template(template)
+                if template
+                    .strip_prefix('$')
+                    .is_some_and(|name| name.len() > 1 && name.chars().all(|c| c.is_ascii_uppercase() || c == '_')) =>
+            {
+                Err(Error::new("a variable is written `${NAME}`, with braces"))
+            }
             Source::Template(template) => expand(template, variable),
             Source::File { file } => {
                 let unreadable =
@@ -68,7 +75,10 @@ impl Secret {
 
     /// A token pasted where the name of its variable belongs must not be repeated in the error.
     pub(crate) fn variable(name: &str) -> Result<Self, Error> {
-        match name.starts_with(|first: char| !first.is_ascii_digit())
+        let is_like_token =
+            name.len() >= 20 && name.contains(char::is_lowercase) && name.contains(|c: char| c.is_ascii_digit());
+        match !is_like_token
+            && name.starts_with(|first: char| !first.is_ascii_digit())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         {
             true => Ok(Self::env(name)),
@@ -78,7 +88,7 @@ impl Secret {
         }
     }
 
-    pub(super) fn is_file(&self) -> bool {
+    pub(crate) fn is_file(&self) -> bool {
         matches!(self.0, Source::File { .. })
     }
 

@@ -1,0 +1,98 @@
+//! What will break or mislead a host or a model.
+
+use indexmap::IndexMap;
+
+use super::Catalog;
+use crate::server::Group;
+use crate::text::listing;
+use crate::tool::Tool;
+use crate::{Finding, Secret};
+
+/// Above this many tools, common hosts refuse the list or drop the rest.
+pub(crate) const MANY_TOOLS: usize = 128;
+/// Hosts put `mcp__SERVER__` or the like before a name, and the whole must still fit in 64 characters.
+const LONG_NAME: usize = 48;
+const HEAVY_DEFINITION: usize = 8_000;
+const HEAVY_LIST: usize = 100_000;
+
+fn warning(rule: &'static str, place: impl Into<String>, problem: impl Into<String>, remedy: &str) -> Finding {
+    Finding { is_error: false, rule, place: place.into(), problem: problem.into(), remedy: remedy.into() }
+}
+
+fn place_of(tool: &Tool) -> String {
+    let declared = tool.declared_at.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
+    let route = tool.endpoint.as_ref().map(|endpoint| format!(" ({endpoint})")).unwrap_or_default();
+    format!("{declared}{}{route}", tool.name)
+}
+
+impl Catalog<'_> {
+    pub fn findings(&self) -> Vec<Finding> {
+        const FEWER: &str = "Use --search, or choose with --include, --exclude, --tag or --read-only";
+        let mut findings = Vec::new();
+        let (count, bytes) =
+            (self.listed().count(), self.listed().map(|entry| entry.definition().len()).sum::<usize>());
+        if count > MANY_TOOLS {
+            let problem = format!("it lists {count} tools, and many hosts refuse more than {MANY_TOOLS}");
+            findings.push(Finding { is_error: true, ..warning("too-many-tools", &self.core.name, problem, FEWER) });
+        } else if bytes > HEAVY_LIST {
+            let problem = format!("its list has {bytes} bytes, about {} tokens in every request to a model", bytes / 4);
+            findings.push(warning("heavy-list", &self.core.name, problem, FEWER));
+        }
+        let mut by_description: IndexMap<String, Vec<&Tool>> = IndexMap::new();
+        for entry in self.tools() {
+            let (tool, bytes) = (&entry.tool, entry.definition().len());
+            let mut add = |rule, problem: String, remedy| findings.push(warning(rule, place_of(tool), problem, remedy));
+            if tool.description.trim().is_empty() && tool.title.is_none() {
+                add(
+                    "missing-description",
+                    "it has no description".into(),
+                    "Give it a doc comment, a `summary`, or `description` in a manifest",
+                );
+            } else {
+                by_description.entry(tool.advertised_description().to_lowercase()).or_default().push(tool);
+            }
+            if tool.name.len() > LONG_NAME {
+                let problem =
+                    format!("its name has {} characters, and with a host's prefix may pass 64", tool.name.len());
+                add("long-name", problem, "Give it a shorter `name`");
+            }
+            if bytes > HEAVY_DEFINITION {
+                let problem = format!("its definition has {bytes} bytes, about {} tokens", bytes / 4);
+                add("heavy-definition", problem, "Pin or hide arguments that a model does not need, or use --search");
+            }
+        }
+        for twins in by_description.values().filter(|tools| tools.len() > 1) {
+            let problem =
+                format!("it has the same description as {}", listing(twins[1..].iter().map(|tool| &tool.name), 5));
+            findings.push(warning("duplicate-description", place_of(twins[0]), problem, "Say in each how it differs"));
+        }
+        findings
+    }
+}
+
+/// What would stop `serve`, or make the upstream refuse its calls. No credential's value is used.
+pub(crate) fn credential_findings(group: &Group) -> Vec<Finding> {
+    let Some(upstream) = &group.upstream else { return Vec::new() };
+    let mut findings = Vec::new();
+    let mut add = |rule, problem: String, remedy| findings.push(warning(rule, upstream.name(), problem, remedy));
+    let endpoints = || group.tools.iter().filter_map(|tool| tool.endpoint.as_ref());
+    if endpoints().any(|endpoint| upstream.base_for(endpoint).is_err()) {
+        add("missing-base-url", "it has no base URL".into(), "Give one with --base-url, or `base_url` in a manifest");
+    }
+    let schemes = upstream.unfilled_schemes();
+    if !schemes.is_empty() {
+        let problem = format!("no credential is given for its security schemes: {}", listing(schemes, 10));
+        add("missing-credential", problem, "Fill one with --secret SCHEME=VAR, or `auth` in a manifest");
+    }
+    for variable in upstream.variables().into_iter().chain(group.pinned_secrets().flat_map(|secret| secret.variables()))
+    {
+        if Secret::env(&variable).reveal().is_err() {
+            add(
+                "missing-credential",
+                format!("the variable {variable} is not set here"),
+                "Set it where the server runs",
+            );
+        }
+    }
+    findings
+}

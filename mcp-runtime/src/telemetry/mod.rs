@@ -1,0 +1,13 @@
+//! Log lines, metrics and spans, all made from the record of a call that has ended.
+
+mod log;
+#[cfg(feature = "telemetry")]
+mod metrics;
+#[cfg(feature = "telemetry")]
+mod spans;
+
+pub use log::LogFormat;
+#[cfg(feature = "telemetry")]
+pub use metrics::Metrics;
+#[cfg(feature = "telemetry")]
+pub(crate) use spans::Spans;
