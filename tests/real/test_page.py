@@ -336,6 +336,12 @@ def test_a_destructive_call_waits_for_a_yes(page, open_served):
     assert [request["line"] for request in received] == ["DELETE /orders/7"]
 
 
+def test_a_tool_that_needs_approval_has_no_form(page, open_served):
+    open_served(nursery(), "#tool=cancel_order", "--confirm-writes")
+    expect(page.get_by_role("main")).to_contain_text("only an MCP client")
+    expect(page.locator("main form")).to_have_count(0)
+
+
 def test_a_guarded_page_asks_for_a_token_and_does_not_store_it(page, open_served):
     received = open_served(nursery(), "#tool=find_plant", "--token", "gardener=TOKEN")
     assert "seedling" not in page.content()
