@@ -30,8 +30,9 @@ const { tools } = await client.listTools();
 const results = [];
 const progress = [];
 for (const [name, args] of job.calls) {
-  const options = { onprogress: (update) => progress.push(update.progress) };
-  results.push(await client.callTool({ name, arguments: args }, ...(isV1 ? [undefined, options] : [options])));
+  const options = { onprogress: (update) => progress.push(update.progress), ...job.options };
+  const result = client.callTool({ name, arguments: args }, ...(isV1 ? [undefined, options] : [options]));
+  results.push(await result.catch(({ code, message }) => ({ error: { code, message } })));
 }
 const era = client.getNegotiatedProtocolVersion?.() ?? job.era;
 console.log(JSON.stringify({ era, tools: tools.map((tool) => tool.name), results, progress, questions }));
