@@ -1,0 +1,17 @@
+# From the root of the repository:
+#
+#   docker build -f deploy/Dockerfile -t rest2mcp .
+#   docker run -p 8080:8080 -v "$PWD/server.toml:/etc/rest2mcp/server.toml:ro" --env-file secrets.env rest2mcp
+
+FROM rust:1.95-bookworm AS build
+WORKDIR /source
+COPY . .
+RUN cargo build --locked --release --bin rest2mcp
+
+# It has the C library and the root certificates, and no shell.
+FROM gcr.io/distroless/cc-debian12:nonroot
+COPY --from=build /source/target/release/rest2mcp /usr/local/bin/rest2mcp
+USER 65532:65532
+EXPOSE 8080
+ENTRYPOINT ["/usr/local/bin/rest2mcp"]
+CMD ["serve", "/etc/rest2mcp/server.toml", "--http", "0.0.0.0:8080"]
