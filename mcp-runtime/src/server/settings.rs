@@ -36,7 +36,7 @@ pub struct ServerSettings {
     #[cfg_attr(feature = "cli", arg(long))]
     no_auth: bool,
     /// Let in the caller NAME, whose bearer token is in the variable VAR
-    #[cfg_attr(feature = "cli", arg(long = "token", value_name = "NAME=VAR[:SCOPE,…]", value_parser = parse_token))]
+    #[cfg_attr(feature = "cli", arg(long = "token", value_name = "NAME=VAR[:SCOPE,…]", value_parser = Unrepeated(parse_token)))]
     #[serde(deserialize_with = "pairs")]
     #[schemars(with = "BTreeMap<String, Token>")]
     tokens: Vec<(String, Token)>,
@@ -89,7 +89,7 @@ pub struct ServerSettings {
     #[cfg_attr(feature = "cli", arg(long, value_name = "redis://…", help_heading = "Running it"))]
     store: Option<Secret>,
     /// The key that replicas share for sealing request state
-    #[cfg_attr(feature = "cli", arg(long, value_name = "VAR", value_parser = Secret::variable, help_heading = "Running it"))]
+    #[cfg_attr(feature = "cli", arg(long, value_name = "VAR", value_parser = Unrepeated(Secret::variable), help_heading = "Running it"))]
     sealing_key: Option<Secret>,
 }
 
@@ -104,6 +104,27 @@ pub(crate) struct Outlets {
 
 fn pairs<'de, D: Deserializer<'de>, T: Deserialize<'de>>(table: D) -> Result<Vec<(String, T)>, D::Error> {
     Ok(BTreeMap::deserialize(table)?.into_iter().collect())
+}
+
+/// A parser whose error, unlike clap's own, does not repeat the value: it may be a secret that was pasted in.
+#[cfg(feature = "cli")]
+#[derive(Clone)]
+struct Unrepeated<T>(fn(&str) -> Result<T, Error>);
+
+#[cfg(feature = "cli")]
+impl<T: Clone + Send + Sync + 'static> clap::builder::TypedValueParser for Unrepeated<T> {
+    type Value = T;
+
+    fn parse_ref(
+        &self,
+        _: &clap::Command,
+        flag: Option<&clap::Arg>,
+        value: &std::ffi::OsStr,
+    ) -> Result<T, clap::Error> {
+        let flag = flag.map(ToString::to_string).unwrap_or_default();
+        self.0(&value.to_string_lossy())
+            .map_err(|error| clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{flag}: {error}\n")))
+    }
 }
 
 fn parse_list(text: &str) -> Result<(String, Vec<String>), Error> {

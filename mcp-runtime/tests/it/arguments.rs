@@ -141,3 +141,29 @@ async fn a_flood_of_mistakes_gives_a_short_answer() {
     assert_fails(&result, &["`lines[0].count`", "and more"]);
     assert!(result.text().len() < 5000);
 }
+
+#[tokio::test]
+async fn unions_inside_unions_are_checked_in_bounded_work() {
+    use mcp_runtime::tool::{Argument, schema::Definitions};
+    for is_tagged in [true, false] {
+        let branch = |name: &str| {
+            let tag = if is_tagged { format!(r#"{{"const": "{name}"}}"#) } else { "{}".into() };
+            format!(
+                r##"{{"type": "object", "properties": {{"args": {{"type": "array", "items": {{"$ref": "#/$defs/E"}}}}, "op": {tag}}}}}"##
+            )
+        };
+        let union =
+            format!(r#"{{"E": {{"oneOf": [{}, {{"type": "integer"}}]}}}}"#, ["a", "b", "c", "d"].map(branch).join(","));
+        let mut tool = mcp_runtime::Tool::new("filter", "").handled_by(async |_, _| Ok("fine".into()));
+        tool.definitions = Definitions::new(json(&union));
+        tool.arguments.push(Argument::new("e", json(r##"{"$ref": "#/$defs/E"}"##)));
+        let client = client(vec![tool]);
+        let nested =
+            |leaf: &str| format!(r#"{{"e": {}{leaf}{}}}"#, r#"{"op": "d", "args": ["#.repeat(40), "]}".repeat(40));
+        assert_eq!(call(&client, "filter", &nested("1")).await.text(), "fine");
+        assert_fails(
+            &call(&client, "filter", &nested("true")).await,
+            &[if is_tagged { "got true" } else { "alternatives" }],
+        );
+    }
+}

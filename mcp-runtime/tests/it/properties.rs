@@ -120,19 +120,6 @@ fn any_schema() -> impl Strategy<Value = Json> {
     })
 }
 
-pub fn assert_portable(node: &Json) {
-    assert!(node.as_object().is_some(), "a boolean schema");
-    for keyword in ["$ref", "$defs", "$schema", "allOf", "oneOf", "nullable", "prefixItems"] {
-        assert!(node.get(keyword).is_none(), "{keyword} in {node}");
-    }
-    assert!(node["type"].as_str().is_some() != node.get("anyOf").is_some(), "not exactly one type in {node}");
-    assert!(node["type"] != "array".into() || node.get("items").is_some());
-    assert!(node.get("format").is_none_or(|format| *format == "date-time".into()));
-    assert!(node["required"].items().iter().all(|name| node["properties"].get(&name.to_plain()).is_some()));
-    let children = node["properties"].members().map(|(_, member)| member).chain(node["anyOf"].items());
-    children.chain(node.get("items")).chain(node.get("additionalProperties")).for_each(assert_portable);
-}
-
 #[test]
 fn any_schema_is_advertised_portably_and_its_output_form_only_widens() {
     check(

@@ -9,7 +9,7 @@ use crate::tool::Tool;
 
 const TEMPLATE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
-const SCRIPT: &str = include_str!("page.js");
+const SCRIPT: &str = concat!(include_str!("charts.js"), include_str!("tool.js"), include_str!("page.js"));
 
 /// For a visitor who has yet to give a token.
 pub(crate) const LOCKED: &str =

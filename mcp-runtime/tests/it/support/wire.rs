@@ -102,7 +102,10 @@ impl Wire {
         let message =
             json(&tokio::time::timeout(Duration::from_secs(60), self.output.recv()).await.expect("no message came")?);
         let asked = message["id"].deserialize::<usize>().ok().and_then(|id| self.methods.get(id.checked_sub(1)?));
-        record(self.revision, asked.map_or("", String::as_str), &message);
+        // Of a flood of like messages, the first will do.
+        if self.methods.len() < 500 {
+            record(self.revision, asked.map_or("", String::as_str), &message);
+        }
         Some(message)
     }
 
