@@ -4,7 +4,7 @@ use crate::Error;
 use crate::text::suggestion;
 
 /// The limits of a server. Change them through [`Server::limits`](crate::Server::limits).
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
     /// The deadline of a call, not counting a wait for a person. Default: 60 s.
@@ -27,7 +27,9 @@ pub struct Limits {
     pub calls: usize,
     /// How many HTTP connections may be open at once. Default: 10,000.
     pub connections: usize,
-    /// How long an HTTP client may take to send a request's head, and again its body. Default: 30 s.
+    /// How many streams of notifications one authenticated caller may hold. Default: 100.
+    pub streams: usize,
+    /// How long an HTTP client may take to send a request's head, and again its body, or leave its answer unread. Default: 30 s.
     pub read_timeout: Duration,
 }
 
@@ -44,6 +46,7 @@ impl Default for Limits {
             page_size: None,
             calls: 4096,
             connections: 10_000,
+            streams: 100,
             read_timeout: Duration::from_secs(30),
         }
     }
@@ -53,7 +56,7 @@ impl Limits {
     /// Sets the limit that has this field's name from a text, such as `30s`, `64MB` or `off`.
     pub fn set(&mut self, name: &str, value: &str) -> Result<(), Error> {
         const NAMES: &str = "timeout task_timeout message_bytes message_depth reply_bytes result_budget description_bytes \
-            page_size calls connections read_timeout";
+            page_size calls connections streams read_timeout";
         let within = |least: usize, most: usize| {
             let number = parse_size(value).filter(|number| (least..=most).contains(number));
             let range =
@@ -74,6 +77,7 @@ impl Limits {
             "result_budget" => self.result_budget = unless_off(500)?,
             "page_size" => self.page_size = unless_off(1)?,
             "calls" => self.calls = within(1, usize::MAX)?,
+            "streams" => self.streams = within(1, usize::MAX)?,
             "connections" => self.connections = within(1, usize::MAX)?,
             _ => {
                 let names = NAMES.split_whitespace();

@@ -34,7 +34,8 @@ pub fn listing(items: impl IntoIterator<Item = impl AsRef<str>>, limit: usize) -
 /// The first sentence or line of a description.
 pub fn summary(description: &str, limit: usize) -> Cow<'_, str> {
     let line = description.trim().lines().next().unwrap_or_default();
-    shorten(line.find(". ").map_or(line, |end| &line[..=end]), limit)
+    let mut ends = line.match_indices(". ").map(|(end, _)| &line[..=end]);
+    shorten(ends.find(|sentence| *sentence != "Deprecated.").unwrap_or(line), limit)
 }
 
 /// The lower-case words of a name or a sentence, also where they are joined in camel case.
@@ -77,4 +78,9 @@ pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase().replace("authori", "auth");
     let name = innocent.iter().fold(name, |name, word| name.replace(word, " "));
     ["auth", "key", "token", "secret", "cookie", "password"].iter().any(|word| name.contains(word))
+}
+
+/// Whether it turns the direction of text, or is one of the tags in which text can be hidden.
+pub fn is_invisible(character: char) -> bool {
+    matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
 }

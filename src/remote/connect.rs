@@ -7,7 +7,7 @@ use std::time::Duration;
 use mcp_runtime::cli::Options;
 use mcp_runtime::json::Raw;
 use mcp_runtime::text::{note, shorten, with_causes};
-use mcp_runtime::{Error, Secret};
+use mcp_runtime::{Error, Json, Secret};
 use rmcp::RoleClient;
 use rmcp::model::ProtocolVersion;
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RunningService, RxJsonRpcMessage, TxJsonRpcMessage};
@@ -26,6 +26,13 @@ pub struct Remote {
     pub service: RunningService<RoleClient, Handler>,
     pub patience: Duration,
     _process: Option<Child>,
+}
+
+impl Remote {
+    /// What it has said of itself.
+    pub fn about(&self) -> Json {
+        Json::from_serialize(&self.service.peer_info().as_deref()).unwrap_or_default()
+    }
 }
 
 pub async fn open(place: &Place, options: &Options) -> Result<Remote, Error> {

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use mcp_runtime::{Answer, Context, Json, json};
+use mcp_runtime::{Answer, Context, Json, ToolError, json};
 use rmcp::model::{ClientConfig, ElicitRequestParams, ElicitResult, ErrorData, ProgressNotificationParam};
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ClientHandler, RoleClient};
@@ -22,7 +22,8 @@ impl ClientHandler for Handler {
         let mut config = ClientConfig::default();
         (config.client_info.name, config.client_info.version) =
             (env!("CARGO_PKG_NAME").into(), env!("CARGO_PKG_VERSION").into());
-        config.capabilities = serde_json::from_value(json!({"elicitation": {"form": {}}})).unwrap_or_default();
+        let capabilities = json!({"elicitation": {"form": {}}, "extensions": {"io.modelcontextprotocol/tasks": {}}});
+        config.capabilities = serde_json::from_value(capabilities).unwrap_or_default();
         config
     }
 
@@ -37,25 +38,25 @@ impl ClientHandler for Handler {
         question: ElicitRequestParams,
         _: RequestContext<RoleClient>,
     ) -> Result<ElicitResult, ErrorData> {
-        let (call, question) = (
-            self.call.get().ok_or_else(|| failed("no call is running"))?,
-            Json::from_serialize(&question).map_err(failed)?,
-        );
-        let answer = match call
-            .ask_form("remote", &question["message"].to_plain(), question["requestedSchema"].clone())
-            .await
-        {
+        let call = self.call.get().ok_or_else(|| failed("no call is running"))?;
+        let answer = answer(&Json::from_serialize(&question).map_err(failed)?, call).await.map_err(failed)?;
+        serde_json::from_value(answer.to_value()).map_err(failed)
+    }
+}
+
+pub async fn answer(question: &Json, call: &Context) -> Result<Json, ToolError> {
+    Ok(Json::from(
+        match call.ask_form("remote", &question["message"].to_plain(), question["requestedSchema"].clone()).await {
             Ok(Answer::Accepted(content)) => {
                 json!({"action": "accept", "content": if content.is_null() { json!({}) } else { content.to_value() }})
             }
             Ok(Answer::Declined) => json!({"action": "decline"}),
             Ok(Answer::Cancelled) => json!({"action": "cancel"}),
             Err(_) => {
-                return Err(failed(
-                    "the server asks a question, and no terminal is there to answer it. To approve, give --yes",
-                ));
+                return Err(
+                    "The server asks a question, and no terminal is there to answer it. To approve, give --yes.".into(),
+                );
             }
-        };
-        serde_json::from_value(answer).map_err(failed)
-    }
+        },
+    ))
 }

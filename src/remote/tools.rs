@@ -2,19 +2,17 @@
 
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use mcp_runtime::json::Object;
 use mcp_runtime::tool::schema::Definitions;
-use mcp_runtime::tool::{Argument, Hints, Kind, Returns, fit_name, is_argument_name, route_parts};
-use mcp_runtime::{Content, Context, Error, Json, Output, Tool, ToolError};
-use rmcp::model::CallToolRequestParams;
+use mcp_runtime::tool::{Argument, Hints, Kind, Returns, fit_name, is_argument_name, route_parts, short_hash};
+use mcp_runtime::{Error, Json, Tool};
 use rmcp::service::ServiceError;
 
+use super::call::call;
 use super::connect::Remote;
 
 pub async fn of(remote: Remote, prefix: &str) -> Result<Vec<Tool>, Error> {
     let (remote, mut tools) = (Arc::new(remote), Vec::new());
-    let about = Json::from_serialize(&remote.service.peer_info().as_deref()).map_err(Error::new)?;
+    let about = remote.about();
     let has = |capability: &str| about["capabilities"].get(capability).is_some();
     let peer = remote.service.peer();
     for definition in listed(&remote, has("tools"), peer.list_all_tools()).await?.items() {
@@ -23,6 +21,16 @@ pub async fn of(remote: Remote, prefix: &str) -> Result<Vec<Tool>, Error> {
             tool(definition, prefix)
                 .handled_by(move |context, arguments| call(Arc::clone(&remote), name.clone(), context, arguments)),
         );
+    }
+    // Cleaning may have made two names one.
+    let names: Vec<String> = tools.iter().map(|tool| tool.name.clone()).collect();
+    for tool in tools.iter_mut().filter(|tool| names.iter().filter(|name| **name == tool.name).count() > 1) {
+        let own = tool.listed_as.as_ref().map(|listed| listed["name"].to_plain()).unwrap_or_default();
+        tool.name = if tool.name.ends_with(&*own) {
+            tool.name.clone()
+        } else {
+            fit_name(format!("{}_{}", tool.name, short_hash(&own)))
+        };
     }
     let others = [
         listed(&remote, has("resources"), peer.list_all_resources()).await?,
@@ -54,7 +62,7 @@ fn described(definition: &Json, prefix: &str) -> Tool {
         .replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
     let name = if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name } else { format!("x{name}") };
     let mut tool = Tool::new(fit_name(name), text("description").unwrap_or_default());
-    tool.title = text("title");
+    (tool.title, tool.listed_as) = (text("title"), Some(definition.clone()));
     tool
 }
 
@@ -69,15 +77,11 @@ fn tool(definition: &Json, prefix: &str) -> Tool {
     };
     tool.tags = definition["_meta"]["tags"].deserialize().unwrap_or_default();
     tool.version = definition["_meta"]["version"].as_str().map(String::from);
-    tool.definitions = Definitions::new(schema["$defs"].clone());
-    let members = schema["properties"].members().filter(|(name, _)| is_argument_name(name));
-    tool.arguments = members
-        .map(|(name, member)| argument(name, member.clone(), schema["required"].items().contains(&name.into())))
-        .collect();
+    tool.take_arguments_from(schema);
     tool.input_schema = Some(schema.clone());
     tool.returns = definition.get("outputSchema").map(|schema| Returns {
         schema: schema.clone(),
-        definitions: Definitions::new(schema["$defs"].clone()),
+        definitions: Definitions::within(schema),
         is_advertised: true,
     });
     tool
@@ -110,71 +114,4 @@ fn other(definition: &Json, prefix: &str) -> Tool {
         }
     }
     other.handled_by(|_, _| async { Err("Only tools can be called.".into()) })
-}
-
-async fn call(remote: Arc<Remote>, name: String, context: Context, arguments: Object) -> Result<Output, ToolError> {
-    let arguments = Json::from(arguments);
-    if let Some(number) = rounded_number(&arguments) {
-        return Err(format!(
-            "Nothing was sent: this client would round {number}. Give it as a string, if the tool takes one."
-        )
-        .into());
-    }
-    let _ = remote.service.service().call.set(context.clone());
-    let params =
-        CallToolRequestParams::new(name).with_arguments(arguments.to_value().as_object().cloned().unwrap_or_default());
-    let result = remote.service.call_tool(params).await.map_err(|error| match error {
-        ServiceError::TransportClosed => "The server has exited or hung up. The outcome is unknown.".into(),
-        ServiceError::McpError(error) => ToolError::new(error.message),
-        error => ToolError::new(error),
-    })?;
-    let result = Json::from_serialize(&result).map_err(ToolError::new)?;
-    result["_meta"]["warnings"].items().iter().for_each(|warning| context.warn(warning.to_plain()));
-    let mut blocks: Vec<&Json> = result["content"].items().iter().collect();
-    if result["isError"].is_true() {
-        return Err(blocks.iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n").into());
-    }
-    let mut output = Output::default();
-    if let Some(structured) = result.get("structuredContent") {
-        // The text that repeats it still has the server's digits, which the SDK has rounded.
-        let as_json = |block: &Json| {
-            block["text"].as_str()?.parse::<Json>().ok().filter(|json| json.to_value() == structured.to_value())
-        };
-        output = Output::json(&blocks.iter().find_map(|block| as_json(block)).unwrap_or_else(|| structured.clone()))?;
-        blocks.retain(|block| {
-            as_json(block).is_none()
-                && block.get("text").is_none_or(|text| text.to_plain() != structured["result"].to_plain())
-        });
-    }
-    Ok(blocks.into_iter().map(content).fold(output, Output::with))
-}
-
-fn rounded_number(value: &Json) -> Option<&Json> {
-    match value {
-        Json::Number(number) if number.is_integer() => Some(value).filter(|_| Json::from(value.to_value()) != *value),
-        Json::Number(number) => Some(value).filter(|_| {
-            number
-                .as_str()
-                .trim_matches(['0', '.', '-'])
-                .chars()
-                .take_while(|c| !"eE".contains(*c))
-                .filter(char::is_ascii_digit)
-                .count()
-                > 17
-        }),
-        _ => value.items().iter().chain(value.members().map(|(_, member)| member)).find_map(rounded_number),
-    }
-}
-
-fn content(block: &Json) -> Content {
-    let inner = block.get("resource").unwrap_or(block);
-    let text = |key: &str| inner[key].as_str().unwrap_or_default().to_owned();
-    let bytes = |key: &str| BASE64_STANDARD.decode(text(key)).unwrap_or_else(|_| text(key).into());
-    match block["type"].as_str() {
-        Some("image") => Content::image(bytes("data"), text("mimeType")),
-        Some("audio") => Content::audio(bytes("data"), text("mimeType")),
-        Some("resource_link") => Content::link(text("uri"), text("name")),
-        _ if inner.get("blob").is_some() => Content::blob(text("uri"), bytes("blob"), text("mimeType")),
-        _ => Content::text(text("text")),
-    }
 }

@@ -72,6 +72,17 @@ async fn diff_classes_each_change() {
             "post: {operationId: listInvoices",
             "breaking: listInvoices: it was a read, and is a write",
         ),
+        (
+            "sku: {type: string}",
+            "sku: {type: string, format: uuid}",
+            "breaking: createOrder: the format of `lines[].sku`",
+        ),
+        (
+            "required: [sku]",
+            "required: [sku]\n            additionalProperties: false",
+            "breaking: createOrder: `lines[]` no longer has members",
+        ),
+        ("minimum: 1", "exclusiveMinimum: 0", "No changes."),
         ("List orders.", "Find orders.", "reworded: listOrders: its description"),
         ("[open, shipped]", "[open, shipped, lost]", r#"harmless: listOrders: `status` now takes "lost""#),
         ("count: {type: integer", "count: {type: number", "harmless: createOrder: the type of `lines[].count`"),
@@ -101,6 +112,10 @@ async fn a_catalogue_of_format_1_opens_also_as_powershell_saves_it() {
     folder.write("b.json", Vec::from_iter(format!("\u{feff}{saved}").encode_utf16().flat_map(u16::to_le_bytes)));
     assert_eq!(folder.out("diff a.json b.json").await, "No changes.\n");
     assert_eq!(folder.out("diff b.json shop.yaml").await, "No changes.\n");
+    assert_has(
+        folder.run("diff a.json shop.yaml --confirm-writes").await.out,
+        &["breaking: deleteOrder: it now needs approval"],
+    );
     assert_has(folder.run("diff a.json shop.yaml --read-only").await.out, &["deleteOrder: the tool is gone"]);
     folder.refuses("diff later.json a.json", &["format version 2", "upgrade"]).await;
     folder.refuses("diff cut.json a.json", &["damaged"]).await;

@@ -62,7 +62,7 @@ async fn each_usual_mistake_is_named_with_its_remedy() {
         ("list notes.txt", &["not an API description"]),
         (&format!("list {}/docs", page.url), &["web page", "/openapi.json"]),
         (&format!("list {}/gone", page.url), &["404", "Check the URL"]),
-        ("list shop.yaml --tga x", &["--tag"]),
+        ("list shop.yaml --readonly", &["--read-only"]),
         ("list shop.yaml --tag order", &["Did you mean `orders`"]),
         ("call shop.yaml getOrdr", &["Did you mean `getOrder`"]),
         ("serve shop.yaml --secret token=MISSING", &["MISSING is not set"]),

@@ -9,7 +9,7 @@ use std::path::Path;
 use file::{File, below};
 use indexmap::IndexMap;
 use mcp_runtime::text::suggestion;
-use mcp_runtime::tool::Kind;
+use mcp_runtime::tool::{Kind, TaskMode};
 use mcp_runtime::{Auth, Error, Json, Origin, Secret, Selection, Server, Tool, Upstream, parse_duration};
 pub use model::manifest_schema;
 use model::{Api, Manifest};
@@ -105,7 +105,9 @@ impl Reader<'_> {
             .transpose()
             .map_err(|error| file.error(&at("timeout"), error))?;
         for tool in &mut tools {
-            tool.timeout = tool.timeout.or(timeout);
+            let is_long = tool.task != TaskMode::WhenSlow
+                || tool.endpoint.as_ref().is_some_and(|endpoint| endpoint.poll.is_some());
+            tool.timeout = tool.timeout.or(timeout.filter(|_| !is_long));
             let declared = api.tool.keys().find(|name| tool.name.strip_prefix(prefix) == Some(name));
             tool.declared_at = Some(file.place(&declared.map_or(pointer.into(), |name| below(&at("tool"), name))));
         }

@@ -58,7 +58,7 @@ pub(super) struct Api {
     pub upload_dir: Option<PathBuf>,
     /// Have a person approve every call that is not a read.
     pub confirm_writes: bool,
-    /// The deadline of its tools, such as `30s`.
+    /// The deadline of its tools, such as `30s`, apart from tasks and polled jobs.
     pub timeout: Option<String>,
     /// How often its tools may be called, all together, such as `10/s`.
     pub rate: Option<String>,

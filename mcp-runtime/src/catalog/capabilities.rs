@@ -22,7 +22,8 @@ impl Catalog<'_> {
                 .json("concurrency_limit", &limit.into())
                 .json("auth_required", &is_auth_required.into())
                 .string("health_check_endpoint", "/health")
-                .string("effect", tool.effect());
+                .string("effect", tool.effect())
+                .json("approval_required", &tool.confirm.into());
         });
         out
     }

@@ -3,9 +3,11 @@
 use indexmap::IndexMap;
 
 use super::Catalog;
+use crate::json::Json;
 use crate::server::Group;
-use crate::text::listing;
-use crate::tool::Tool;
+use crate::text::{is_invisible, listing};
+use crate::tool::schema::Definitions;
+use crate::tool::{Tool, is_argument_name, is_tool_name};
 use crate::{Finding, Secret};
 
 /// Above this many tools, common hosts refuse the list or drop the rest.
@@ -51,6 +53,16 @@ impl Catalog<'_> {
             } else {
                 by_description.entry(tool.advertised_description().to_lowercase()).or_default().push(tool);
             }
+            if tool.listed_as.as_ref().map_or_else(
+                || entry.definition().contains(is_invisible),
+                |listed| listed.to_text().contains(is_invisible),
+            ) {
+                add(
+                    "hidden-text",
+                    "its text has characters that a model reads and a person does not see".into(),
+                    "Remove them",
+                );
+            }
             if tool.name.len() > LONG_NAME {
                 let problem =
                     format!("its name has {} characters, and with a host's prefix may pass 64", tool.name.len());
@@ -61,6 +73,7 @@ impl Catalog<'_> {
                 add("heavy-definition", problem, "Pin or hide arguments that a model does not need, or use --search");
             }
         }
+        findings.extend(self.tools().flat_map(|entry| unportable(&entry.tool)));
         for twins in by_description.values().filter(|tools| tools.len() > 1) {
             let problem =
                 format!("it has the same description as {}", listing(twins[1..].iter().map(|tool| &tool.name), 5));
@@ -68,6 +81,49 @@ impl Catalog<'_> {
         }
         findings
     }
+}
+
+/// What the portable form would have ruled out, in a tool that comes from elsewhere or has opted out of it.
+fn unportable(tool: &Tool) -> Vec<Finding> {
+    let Some(schema) = &tool.input_schema else { return Vec::new() };
+    let mut problems = indexmap::IndexSet::new();
+    let name = tool.listed_as.as_ref().map(|listed| &listed["name"]).filter(|name| !is_tool_name(&name.to_plain()));
+    problems.extend(name.map(|name| (true, format!("many hosts refuse the name {name}"))));
+    if schema["type"] != "object".into()
+        || ["anyOf", "oneOf", "allOf"].iter().any(|keyword| schema.get(keyword).is_some())
+    {
+        problems.insert((true, "its input schema is not a plain object".into()));
+    }
+    let names = schema["properties"].members().filter(|(name, _)| !is_argument_name(name));
+    problems.extend(names.map(|(name, _)| (true, format!("many hosts refuse the argument name {name:?}"))));
+    let (definitions, mut nodes) = (Definitions::within(schema), vec![schema]);
+    while let Some(node) = nodes.pop() {
+        if node["type"] == "array".into() && node.get("items").is_none() {
+            problems.insert((true, "an array in it has no `items`".into()));
+        }
+        let dangling = node["$ref"].as_str().filter(|reference| {
+            definitions.resolve(reference).is_none()
+                && reference.strip_prefix('#').and_then(|pointer| schema.pointer(pointer)).is_none()
+        });
+        problems.extend(dangling.map(|reference| (true, format!("the reference `{reference}` leads nowhere"))));
+        let unusual =
+            ["$ref", "oneOf", "allOf", "prefixItems"].into_iter().filter(|keyword| node.get(keyword).is_some());
+        problems.extend(unusual.map(|keyword| (false, format!("some hosts do not understand its `{keyword}`"))));
+        nodes.extend(
+            ["properties", "$defs", "definitions"]
+                .iter()
+                .flat_map(|keyword| node[keyword].members())
+                .map(|(_, inner)| inner),
+        );
+        nodes.extend(
+            ["anyOf", "oneOf", "allOf"].iter().flat_map(|keyword| Json::items(&node[keyword])).chain(node.get("items")),
+        );
+    }
+    let finding = |(is_error, problem)| Finding {
+        is_error,
+        ..warning("not-portable", place_of(tool), problem, "Correct it where the tool is defined")
+    };
+    problems.into_iter().map(finding).collect()
 }
 
 /// What would stop `serve`, or make the upstream refuse its calls. No credential's value is used.

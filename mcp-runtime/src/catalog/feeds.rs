@@ -88,7 +88,8 @@ fn fields<'a>(shape: &Shape<'a>, things: &[String], depth: usize, add: &mut dyn 
             keys(name, &things).into_iter().for_each(|key| add(key, name, depth));
         } else if depth + 1 < MAX_DEPTH {
             // A wrapper such as `data` or `results` is about the same thing as its tool.
-            let is_wrapper = ["data", "item", "result", "record", "entry"].contains(&singular(name).as_str());
+            let is_wrapper =
+                ["data", "item", "result", "record", "entry", "metadata"].contains(&singular(name).as_str());
             fields(&member, &if is_wrapper { things.clone() } else { vec![singular(name)] }, depth + 1, add);
         }
     }

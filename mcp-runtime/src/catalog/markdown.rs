@@ -2,7 +2,7 @@ use std::fmt::Write;
 
 use super::{Catalog, definition};
 use crate::json::Json;
-use crate::text::{listing, summary};
+use crate::text::{is_invisible, listing, summary};
 use crate::tool::Kind;
 
 impl Catalog<'_> {
@@ -42,12 +42,17 @@ impl Catalog<'_> {
 fn write_arguments(out: &mut String, object: &Json, prefix: &str) {
     for (name, schema) in object["properties"].members() {
         let required = if object["required"].items().contains(&name.into()) { "yes" } else { "" };
-        let default = schema.get("default").map(|default| format!(" Default: {default}.")).unwrap_or_default();
-        let description = format!("{}{default}", schema["description"].as_str().unwrap_or_default());
+        let rules = schema.members().filter(|(key, _)| {
+            ["default", "pattern"].contains(key) || key.starts_with("min") || key.starts_with("max")
+        });
+        let rules: String = rules.map(|(key, value)| format!(" ({key}: {value})")).collect();
+        let description = format!("{}{rules}", schema["description"].as_str().unwrap_or_default());
         let name = format!("{prefix}{name}");
         let _ =
             writeln!(out, "| {} | {} | {required} | {} |", plain(&name), plain(&type_of(schema)), plain(&description));
-        write_arguments(out, schema, &format!("{name}."));
+        std::iter::once(schema)
+            .chain(schema["anyOf"].items())
+            .for_each(|object| write_arguments(out, object, &format!("{name}.")));
         write_arguments(out, &schema["items"], &format!("{name}[]."));
     }
 }
@@ -64,12 +69,16 @@ fn type_of(schema: &Json) -> String {
 /// Someone else's text on one line, in which nothing is markup.
 fn plain(text: &str) -> String {
     let (line, mut plain) = (text.split_whitespace().collect::<Vec<_>>().join(" "), String::new());
-    for (at, character) in line.char_indices().filter(|(_, character)| !character.is_control()) {
+    for (at, character) in
+        line.char_indices().filter(|(_, character)| !character.is_control() && !is_invisible(*character))
+    {
         let is_in_word = line[..at].ends_with(char::is_alphanumeric);
         match character {
             '<' => plain += "&lt;",
             '&' => plain += "&amp;",
             '\\' | '`' | '*' | '[' | ']' | '|' | '~' | '$' => plain.extend(['\\', character]),
+            '.' if at > 0 && line[..at].parse::<u32>().is_ok() => plain += "\\.",
+            ':' if line[at..].starts_with("://") => plain += "\\:",
             '_' if !is_in_word => plain += "\\_",
             '#' | '>' | '-' | '+' if at == 0 => plain.extend(['\\', character]),
             _ => plain.push(character),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::json::{Json, Object, Raw};
-use crate::tool::schema::{self, Shape};
+use crate::tool::schema::{self, Shape, Types};
 use crate::tool::{Null, Place, Tool};
 
 const MAX_LEVELS: usize = 10;
@@ -16,11 +16,11 @@ pub(super) fn parameters(tool: &Tool) -> Result<Json, String> {
     if tool.other_arguments.is_some() {
         return Err("it takes arguments that it does not name".into());
     }
-    let whole = schema::whole_input_schema(tool).ok_or("its schema is its own, or too large to be shown whole")?;
+    let whole = schema::whole_input_schema(tool).ok_or("its schema is too large to be shown whole")?;
     for argument in tool.offered() {
         let shape = Shape::of(&argument.schema, &tool.definitions);
         // Elsewhere, a null that the schema allows is not sent, or is read as `None`.
-        let is_sent = matches!(argument.binding.place, Some(Place::Member | Place::Body));
+        let is_sent = matches!(argument.binding.place, Some(Place::Member | Place::Body)) || tool.listed_as.is_some();
         let differs = |shape: &Shape| argument.null != Null::Ordinary || (is_sent && shape.admits_null());
         let has_own_meaning = differs(&shape) || (argument.default.is_some() && shape.admits_null());
         if (!argument.is_needed() && has_own_meaning) || has_optional(&shape, &differs, &mut HashSet::new()) {
@@ -33,6 +33,13 @@ pub(super) fn parameters(tool: &Tool) -> Result<Json, String> {
 fn has_optional(shape: &Shape<'_>, differs: &dyn Fn(&Shape) -> bool, seen: &mut HashSet<Vec<usize>>) -> bool {
     if !seen.insert(shape.identity()) {
         return false;
+    }
+    // A null that one alternative rules out may well pass as a member that another does not name.
+    let objects = Vec::from_iter(
+        shape.branches().into_iter().flatten().filter(|branch| branch.likely_types().contains(Types::OBJECT)),
+    );
+    if objects.len() > 1 && objects.iter().any(|object| object.member_schemas().len() > object.required().len()) {
+        return true;
     }
     let (required, mut members) = (shape.required(), shape.members());
     members.retain(|(_, member)| !member.is("readOnly"));

@@ -1,13 +1,27 @@
 //! The tool lists of model vendors' APIs.
 
-use super::{Catalog, definition, strict};
-use crate::json::{Json, Object};
+use std::borrow::Cow;
+
+use super::{Catalog, strict};
+use crate::json::{Json, Object, Raw};
 use crate::policy::Entry;
+use crate::tool::{Tool, schema};
+
+/// Vendors refuse much that MCP allows, so a schema of the tool's own is made portable after all.
+fn portable(tool: &Tool) -> Cow<'_, Tool> {
+    let Some(own) = &tool.input_schema else { return Cow::Borrowed(tool) };
+    let mut tool = Tool { input_schema: None, ..tool.clone() };
+    tool.take_arguments_from(own);
+    Cow::Owned(tool)
+}
 
 fn declaration(entry: &Entry, schema_key: &str) -> Object {
-    let definition = definition(entry);
-    let keys = [("name", "name"), ("description", "description"), (schema_key, "inputSchema")];
-    keys.into_iter().map(|(theirs, ours)| (theirs, definition[ours].clone())).collect()
+    let (tool, schema) = (&entry.tool, Raw::trusted(&schema::input_schema(&portable(&entry.tool))).to_json());
+    Object::from_iter([
+        ("name", (&tool.name).into()),
+        ("description", tool.advertised_description().as_ref().into()),
+        (schema_key, schema),
+    ])
 }
 
 fn function(declaration: Object) -> Json {
@@ -24,7 +38,8 @@ impl Catalog<'_> {
     pub fn openai_strict(&self, mut fall_back: impl FnMut(&str, String)) -> Json {
         let declare = |entry: &Entry| {
             let mut declaration = declaration(entry, "parameters");
-            let schema = strict::parameters(&entry.tool).map_err(|reason| fall_back(&entry.tool.name, reason));
+            let schema =
+                strict::parameters(&portable(&entry.tool)).map_err(|reason| fall_back(&entry.tool.name, reason));
             declaration.insert("strict", schema.is_ok());
             schema.into_iter().for_each(|schema| declaration.insert("parameters", schema));
             function(declaration)

@@ -36,7 +36,9 @@ impl Call {
         let entry = named(&service.core.shelf.current().tools, "tool", name, &Caller::default())
             .map_err(|error| Error::new(error.message))?;
         let arguments = self.arguments(&entry.tool, words)?;
-        if self.dry_run {
+        let (entry, arguments) = entry.target(arguments, &Caller::default());
+        // A built-in tool that leads to no other sends nothing anyway.
+        if self.dry_run && !entry.tool.is_built_in {
             let shown = entry
                 .checker()
                 .and_then(|checker| checker.check(&entry.tool, arguments))

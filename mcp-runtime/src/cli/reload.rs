@@ -22,6 +22,7 @@ pub(super) struct Reloader {
     is_watching: bool,
     files: Vec<PathBuf>,
     stamps: Stamps,
+    has_same_fixed_settings: Box<dyn Fn(&Server) -> bool + Send>,
 }
 
 fn stamps(files: &[PathBuf]) -> Stamps {
@@ -30,12 +31,14 @@ fn stamps(files: &[PathBuf]) -> Stamps {
 
 impl Reloader {
     pub fn new(server: &Server, is_watching: bool, address: Option<SocketAddr>) -> Self {
-        let files = server.origin.files.clone();
+        let (files, fixed) = (server.origin.files.clone(), server.fixed_settings());
+        let has_same_fixed_settings = Box::new(move |other: &Server| other.fixed_settings() == fixed);
         Self {
             live: server.live.clone(),
             address,
             hang_up: Signal::hang_up(),
             is_watching,
+            has_same_fixed_settings,
             stamps: stamps(&files),
             files,
         }
@@ -59,6 +62,10 @@ impl Reloader {
     fn swap_in(&mut self, mut server: Server, service: &Service) -> Result<(), Error> {
         server.check_ready()?;
         self.address.iter().try_for_each(|address| server.exposure.check_address(*address))?;
+        server.exposure.follow(&service.exposure())?;
+        if !(self.has_same_fixed_settings)(&server) {
+            note("warning: limits, instructions, search, logs, metrics, traces and the store need a restart to change");
+        }
         super::list::report_findings(&server);
         let (setup, registry) = self.live.prepare(server.setup, server.groups)?;
         // No request sees the new tools under the old rules of access.

@@ -6,6 +6,7 @@ use tokio::net::TcpListener;
 use super::reload::Reloader;
 use super::signals::stop_on_signal;
 use super::{list, listen};
+use crate::policy::Section;
 use crate::protocol::Liveness;
 use crate::text::note;
 use crate::{Error, LogFormat, Server, ServerSettings, Service};
@@ -45,16 +46,17 @@ impl Serve {
         let address = listener.as_ref().map(TcpListener::local_addr).transpose()?;
         let reloader = is_loaded.then(|| Reloader::new(&server, self.watch, address));
         let blocking = server.setup.environment.blocking.clone();
-        #[cfg(feature = "telemetry")]
-        let spans = server.spans.clone();
+        let flushes = server.observers.flushes.clone();
         let service = server.start()?;
         list::warn_of_size(&service);
+        // A store that cannot be reached says so now, and not at the first task.
+        let store = service.core.policy.store.clone();
+        tokio::spawn(async move { store.get(Section::Tasks, "").await });
         tokio::select! {
             served = serve(&service, listener) => served?,
             Some(never) = async { Some(reloader?.run(&service, load).await) } => match never {},
         }
-        #[cfg(feature = "telemetry")]
-        spans.iter().for_each(|spans| spans.flush());
+        flushes.iter().for_each(|flush| flush());
         // A function that has outlived its deadline would keep the runtime from ending.
         if blocking.is_busy() {
             std::process::exit(0);
@@ -66,7 +68,7 @@ impl Serve {
 async fn open_outlets(mut server: Server) -> Result<Server, Error> {
     let outlets = server.outlets.clone();
     if let Some(format) = outlets.log.or(outlets.log_arguments.then_some(LogFormat::Text)) {
-        server = server.observe(move |call| note(format.line(call, outlets.log_arguments)));
+        server = server.log_to_stderr(format, outlets.log_arguments);
     }
     #[cfg(not(feature = "telemetry"))]
     if outlets.metrics.is_some() || outlets.traces.is_some() {

@@ -158,12 +158,7 @@ impl Json {
             Self::Number(number) => out.push_str(number.as_str()),
             Self::String(text) => push_string(out, text),
             Self::Array(items) => push_list(out, items, |out, item| item.push_to(out)),
-            Self::Object(object) => {
-                let mut writer = ObjectWriter::new(out);
-                for (key, value) in object.iter() {
-                    writer.json(key, value);
-                }
-            }
+            Self::Object(object) => object.push_to(out),
         }
     }
 
@@ -266,6 +261,11 @@ impl Object {
     /// The members, in order, to change their values.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&str, &mut Json)> {
         self.0.iter_mut().map(|(key, value)| (key.as_str(), value))
+    }
+
+    pub(crate) fn push_to(&self, out: &mut String) {
+        let mut writer = ObjectWriter::new(out);
+        self.iter().for_each(|(key, value)| _ = writer.json(key, value));
     }
 
     pub(crate) fn entries(&self) -> indexmap::map::Iter<'_, String, Json> {

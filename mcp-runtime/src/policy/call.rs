@@ -10,8 +10,9 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::time::{Instant, Sleep};
 
-use super::{CallRecord, Entry, Gate, Observer, Span, Store, budget, observe};
-use crate::json::{Json, Object};
+use super::gate::Pass;
+use super::{CallRecord, Entry, Gate, Observer, RefusalObserver, Span, Store, budget, observe};
+use crate::json::{Json, Object, Raw};
 use crate::tool::{
     APPROVAL_KEY, Answer, Caller, Capabilities, Context, ErrorKind, Event, Kind, Outcome, TaskMode, ToolError,
 };
@@ -23,7 +24,9 @@ pub(crate) struct Policy {
     pub store: Store,
     pub server_gate: Gate,
     pub caller_gate: Gate,
+    pub stream_gate: Gate,
     pub observers: Vec<Observer>,
+    pub refusal_observers: Vec<RefusalObserver>,
     pub has_traces: bool,
 }
 
@@ -39,7 +42,7 @@ pub(crate) struct Call {
     policy: Arc<Policy>,
     span: Option<Span>,
     /// Kept only for observers.
-    arguments: Json,
+    arguments: String,
     pub outcome_name: &'static str,
     pub result_bytes: usize,
 }
@@ -68,16 +71,18 @@ impl Policy {
         client: Capabilities,
         is_budgeted: bool,
     ) -> Call {
-        let led = entry.leads_to.as_ref().and_then(|lead| lead(&arguments, &caller));
-        let (entry, arguments) = led.unwrap_or((entry, arguments));
+        let (entry, arguments) = entry.target(arguments, &caller);
         let context = Context::new(Arc::clone(&entry.environment), caller, client);
         let (started, limit) = (Instant::now(), entry.tool.timeout.unwrap_or(context.limits().timeout));
         context.state().deadline = Some(started + limit);
         let (policy, called, within) = (Arc::clone(self), Arc::clone(&entry), context.clone());
-        let observed = if self.observers.is_empty() { Json::Null } else { arguments.clone().into() };
+        let mut observed = String::new();
+        if !self.observers.is_empty() {
+            arguments.push_to(&mut observed);
+        }
         let work = async move {
-            let _of_server = policy.server_gate.enter(None, &policy.store).await?;
-            let _of_caller = policy.caller_gate.enter(within.caller().subject(), &policy.store).await?;
+            let is_counted = within.state().is_counted;
+            let _admitted = policy.admit(within.caller(), is_counted).await?;
             let output = policy.perform(&called, &within, arguments).await?;
             match within
                 .limits()
@@ -107,6 +112,25 @@ impl Policy {
         }
     }
 
+    /// `is_counted`: whether the caller's rate has been charged for this call before.
+    pub async fn admit<'a>(&'a self, caller: &'a Caller, is_counted: bool) -> Result<[Option<Pass<'a>>; 2], ToolError> {
+        let passes = [self.server_gate.take_place(None)?, self.caller_gate.take_place(caller.quota())?];
+        if !is_counted {
+            self.caller_gate.count(caller.quota(), &self.store).await?;
+        }
+        Ok(passes)
+    }
+
+    /// Callers that cannot be told apart are only limited by the number of connections.
+    pub fn open_stream<'a>(&'a self, caller: &'a Caller) -> Result<Option<Pass<'a>>, ToolError> {
+        caller.quota().map_or(Ok(None), |quota| self.stream_gate.take_place(Some(quota)))
+    }
+
+    /// Tells of a request that never became a call.
+    pub fn refused(&self, reason: &'static str) {
+        self.refusal_observers.iter().for_each(|observer| observer(reason));
+    }
+
     /// The part that is the tool's own.
     async fn perform(&self, entry: &Entry, context: &Context, arguments: Object) -> Outcome {
         let tool = &entry.tool;
@@ -114,9 +138,9 @@ impl Policy {
         if tool.confirm {
             Box::pin(approve(entry, context, &arguments)).await?;
         }
-        let _of_tool = entry.gate.enter(None, &self.store).await?;
+        let _of_tool = entry.gate.enter(&self.store).await?;
         let _of_upstream = match &entry.upstream_gate {
-            Some(gate) => gate.enter(None, &self.store).await?,
+            Some(gate) => gate.enter(&self.store).await?,
             None => None,
         };
         if tool.task != TaskMode::WhenSlow {
@@ -269,7 +293,7 @@ impl Drop for Call {
             observer(&CallRecord {
                 tool: &self.entry.tool,
                 caller: self.context.caller(),
-                arguments: &self.arguments,
+                arguments: Raw::trusted(&self.arguments),
                 duration: self.started.elapsed(),
                 result_bytes: self.result_bytes,
                 outcome: self.outcome_name,

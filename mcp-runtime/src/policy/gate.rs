@@ -33,8 +33,12 @@ impl Gate {
         self.running_without_key.load(Ordering::Relaxed)
     }
 
-    pub async fn enter<'a>(&'a self, key: Option<&'a str>, store: &Store) -> Result<Option<Pass<'a>>, ToolError> {
-        let pass = self.take_place(key)?;
+    pub async fn enter(&self, store: &Store) -> Result<Option<Pass<'_>>, ToolError> {
+        let pass = self.take_place(None)?;
+        self.count(None, store).await.map(|()| pass)
+    }
+
+    pub async fn count(&self, key: Option<&str>, store: &Store) -> Result<(), ToolError> {
         if let Some(Rate { calls, period }) = self.rate {
             let (count, left) =
                 Box::pin(store.count(&format!("{}/{}", self.name, key.unwrap_or_default()), period)).await;
@@ -42,10 +46,10 @@ impl Gate {
                 return Err(self.busy(&format!("{calls} calls in {}", humantime::format_duration(period)), left));
             }
         }
-        Ok(pass)
+        Ok(())
     }
 
-    fn take_place<'a>(&'a self, key: Option<&'a str>) -> Result<Option<Pass<'a>>, ToolError> {
+    pub fn take_place<'a>(&'a self, key: Option<&'a str>) -> Result<Option<Pass<'a>>, ToolError> {
         let Some(limit) = self.concurrency else { return Ok(None) };
         let count = match key {
             Some(key) => *lock(&self.running).entry(key.into()).and_modify(|count| *count += 1).or_insert(1),

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::json::Json;
+use crate::json::Raw;
 use crate::random;
 use crate::tool::{Caller, ErrorKind, Outcome, Tool};
 
 pub(crate) type Observer = Arc<dyn Fn(&CallRecord<'_>) + Send + Sync>;
+
+pub(crate) type RefusalObserver = Arc<dyn Fn(&'static str) + Send + Sync>;
 
 /// A call that has ended. See [`Server::observe`](crate::Server::observe).
 #[non_exhaustive]
@@ -17,12 +19,12 @@ pub struct CallRecord<'a> {
     /// Who called it.
     pub caller: &'a Caller,
     /// The arguments as they came.
-    pub arguments: &'a Json,
+    pub arguments: Raw<'a>,
     /// How long it took.
     pub duration: Duration,
     /// The size of the answer.
     pub result_bytes: usize,
-    /// `ok`, `failed`, `invalid_arguments`, `not_found`, `denied`, `busy`, `timeout`, `upstream_error`,
+    /// `ok`, `failed`, `invalid_arguments`, `not_found`, `denied`, `busy`, `unavailable`, `timeout`, `upstream_error`,
     /// `protocol_error`, `input_required` or `cancelled`.
     pub outcome: &'static str,
     /// Its place in a trace, if traces are on.
@@ -75,6 +77,7 @@ pub(super) fn name_of(outcome: &Outcome) -> &'static str {
         Err(ErrorKind::NotFound) => "not_found",
         Err(ErrorKind::Denied) => "denied",
         Err(ErrorKind::Busy { .. }) => "busy",
+        Err(ErrorKind::Unavailable) => "unavailable",
         Err(ErrorKind::Timeout) => "timeout",
         Err(ErrorKind::Upstream { .. }) => "upstream_error",
         Err(ErrorKind::Protocol { .. }) => "protocol_error",

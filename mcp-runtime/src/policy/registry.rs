@@ -21,7 +21,7 @@ pub(crate) struct Entry {
     pub upstream_gate: Option<Arc<Gate>>,
     pub is_wrapped: bool,
     /// For a tool whose calls stand for calls of others: which, with what arguments.
-    pub(super) leads_to: Option<Box<Lead>>,
+    leads_to: Option<Box<Lead>>,
     // Both wait for their first use: most of a large API's tools are never called.
     checker: OnceLock<Result<Checker, ToolError>>,
     definition: OnceLock<String>,
@@ -59,6 +59,11 @@ impl Entry {
         lead: impl Fn(&Object, &Caller) -> Option<(Arc<Entry>, Object)> + Send + Sync + 'static,
     ) -> Self {
         Self { leads_to: Some(Box::new(lead)), ..self }
+    }
+
+    /// The tool that a call is really for, and its arguments.
+    pub fn target(self: Arc<Self>, arguments: Object, caller: &Caller) -> (Arc<Self>, Object) {
+        self.leads_to.as_ref().and_then(|lead| lead(&arguments, caller)).unwrap_or((self, arguments))
     }
 
     pub fn checker(&self) -> Result<&Checker, ToolError> {

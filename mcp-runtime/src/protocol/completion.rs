@@ -26,7 +26,9 @@ impl Core {
             _ => named(&registry.resources, "resource", &text("ref", "uri")?.replace("{+", "{*"), caller)?,
         };
         let (name, typed, revision) = (text("argument", "name")?, text("argument", "value")?, request.era.revision);
+        let caller = caller.clone();
         Ok(self.work(request, |core, id| async move {
+            let _admitted = core.policy.admit(&caller, false).await?;
             // The user's own function may block.
             let values = tokio::task::spawn_blocking(move || candidates(&entry.tool, &name, &typed)).await;
             let values = values.map_err(|_| RpcError::new(-32603, 200, "The completion function panicked"))?;

@@ -67,7 +67,17 @@ impl Core {
             return Err(RpcError::invalid_request(format!("a batch has 1 to {MAX_BATCH} messages")));
         }
         let mut replies: Vec<BoxFuture<Option<Reply>>> = Vec::new();
+        let mut bytes = 0;
         for message in batch.items() {
+            // A short batch of lists would otherwise make an answer of any size.
+            if bytes > self.limits.message_bytes {
+                let refusal = |id: Raw| {
+                    RpcError::invalid_request("the answers to this batch are too large; send the rest again")
+                        .reply(Some(id.text()), peer.session.revision)
+                };
+                replies.push(Box::pin(std::future::ready(message.get("id").map(refusal))));
+                continue;
+            }
             let reply = match self.receive_one(message, peer, http) {
                 Action::Nothing => continue,
                 Action::Work(work) => {
@@ -80,6 +90,7 @@ impl Core {
                     error.reply(message.get("id").map(Raw::text), peer.session.revision)
                 }
             };
+            bytes += reply.text.len();
             replies.push(Box::pin(std::future::ready(Some(reply))));
         }
         if replies.is_empty() {

@@ -9,7 +9,7 @@ use super::dispatch::Request;
 use super::era::Era;
 use super::message::{is_id, outgoing};
 use super::results::{resource_not_found, settle};
-use super::rounds::Round;
+use super::rounds::{self, Round};
 use super::{Action, Core, Peer, Reply, RpcError, headers, tasks};
 use crate::json::{Json, Object, Raw};
 use crate::policy::{Call, Entry, Registry, Step};
@@ -57,9 +57,11 @@ impl Core {
             request.params.meta("progressToken").filter(|token| is_id(*token)).map(|token| token.text().to_owned());
         let mut call = self.policy.start(entry, arguments, peer.caller.clone(), era.client, true);
         if call.entry.tool.task == TaskMode::Required && !era.client.tasks {
+            call.outcome_name = "protocol_error";
             return Err(tasks::unsupported());
         }
-        let round = Round::of(self, &call.entry, &uri, request)?;
+        let round =
+            Round::of(self, &call.entry, &uri, request).inspect_err(|_| call.outcome_name = "protocol_error")?;
         let in_header = || request.http?.get("traceparent")?.to_str().ok().map(Into::into);
         call.continue_trace(request.params.meta("traceparent").and_then(Raw::as_str).or_else(in_header).as_deref());
         Ok(self.work(request, |core, id| {
@@ -140,7 +142,8 @@ struct Driver {
 impl Driver {
     async fn run(mut self, mut call: Call) -> Result<Reply, RpcError> {
         if self.round.has_ticket() {
-            Box::pin(self.round.redeem(&self.core)).await?;
+            Box::pin(self.round.redeem(&self.core)).await.inspect_err(|_| call.outcome_name = "protocol_error")?;
+            call.context.state().is_counted = true;
         }
         let mut may_become_task = self.era.client.tasks && call.entry.tool.kind == Kind::Tool;
         loop {
@@ -156,6 +159,9 @@ impl Driver {
                         settled.write(result, &self.core, &call, &self.uri, self.era.revision)
                     });
                     call.result_bytes = reply.text.len();
+                    if self.round.has_ticket() && settled.retry_after().is_some() {
+                        Box::pin(self.round.give_back(&self.core)).await?;
+                    }
                     return Ok(Reply { retry_after: settled.retry_after(), ..reply });
                 }
                 Step::Quiet | Step::Event(Event::BecomeTask) if may_become_task => {
@@ -238,11 +244,12 @@ async fn ask_by_request(
         outgoing(Some(&id), method, |out| params.members().for_each(|(name, value)| _ = out.json(name, value)));
     let _ = peer.outbox.send(request).await;
     let answer = tokio::select! {
-        biased;
-        answer = answer => answer.ok(),
-        () = reply.closed() => None,
-        () = peer.closed() => None,
-    };
+            biased;
+            answer = answer => answer.ok(),
+            () = reply.closed() => None,
+            () = peer.closed() => None,
+    () = tokio::time::sleep(rounds::LIFE) => None,
+        };
     lock(&core.sessions.questions).remove(&peer.request_key(&id));
     if let Some(answer) = answer {
         let refused = |error: Json| {

@@ -96,7 +96,7 @@ impl Era {
         let client = capabilities(client.ok_or_else(|| malformed(&format!("`{CAPABILITIES}`")))?, revision);
         http.map(|http| headers::check_standard(http, method, params)).transpose()?;
         let log_level = params.meta("io.modelcontextprotocol/logLevel").map(log_level).transpose()?;
-        Ok(Self { revision, client, log_level })
+        Ok(Self { revision: revision.max(Revision::V2026_07_28), client, log_level })
     }
 }
 

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use tokio::sync::broadcast::{Receiver, error::RecvError};
+use tokio::sync::oneshot;
 
 use super::dispatch::Request;
 use super::drive::resource_at;
 use super::message::outgoing;
 use super::results::resource_not_found;
-use super::session::Preferences;
+use super::session::{Preferences, RequestKey};
 use super::{Action, Core, Liveness, Peer, Reply, RpcError, tasks};
 use crate::json::{Json, ObjectWriter, Raw};
+use crate::lock;
 use crate::policy::Change;
 
 const LISTS: [(&str, Change); 3] = [
@@ -36,6 +38,7 @@ impl Core {
         }
         let (peer, changes, revision) = (request.peer.clone(), self.shelf.changes.subscribe(), request.era.revision);
         Ok(self.work(request, |core, id| async move {
+            let _stream = core.policy.open_stream(&peer.caller)?;
             let tag = |meta: &mut ObjectWriter<'_>| _ = meta.raw("io.modelcontextprotocol/subscriptionId", &id);
             let acknowledgement = outgoing(None, "notifications/subscriptions/acknowledged", |params| {
                 tag(&mut params.object("_meta"));
@@ -54,6 +57,13 @@ impl Core {
                     .collect()
             };
             relay(changes, &peer, wanted, |params| tag(&mut params.object("_meta"))).await;
+            // On HTTP the end of the stream says so.
+            if peer.session.exists() {
+                let _ = peer
+                    .outbox
+                    .send(outgoing(None, "notifications/cancelled", |params| _ = params.raw("requestId", &id)))
+                    .await;
+            }
             Ok(Reply::result(&id, |result| core.stamp(result, revision, "complete", Some(&tag))))
         }))
     }
@@ -70,15 +80,45 @@ impl Core {
         Ok(self.result(request, |_| {}))
     }
 
-    /// Sends a session of the handshake era its notifications, until it goes.
+    /// Sends a session of the handshake era its notifications, until it goes or opens another stream.
     pub fn notify_session(self: &Arc<Self>, peer: Peer) -> impl Future<Output = ()> + use<> {
         let (core, changes) = (Arc::clone(self), self.shelf.changes.subscribe());
+        let (key, (current, replaced)) = (peer.request_key(""), oneshot::channel());
+        lock(&self.sessions.streams).insert(key.clone(), current);
+        let mut stream = SessionStream { core: Arc::clone(self), key, replaced };
         async move {
+            let Ok(_stream) = core.policy.open_stream(&peer.caller) else { return };
             let wanted = || {
                 let resources = core.sessions.preferences(&peer, |preferences| preferences.subscriptions.clone());
                 LISTS.into_iter().map(|(_, change)| change).chain(resources.into_iter().map(Change::Resource)).collect()
             };
-            relay(changes, &peer, wanted, |_| {}).await;
+            tokio::select! {
+                biased;
+                () = stream.replaced() => {}
+                () = relay(changes, &peer, wanted, |_| {}) => {}
+            }
+        }
+    }
+}
+
+struct SessionStream {
+    core: Arc<Core>,
+    key: RequestKey,
+    replaced: oneshot::Receiver<()>,
+}
+
+impl SessionStream {
+    async fn replaced(&mut self) {
+        let _ = (&mut self.replaced).await;
+    }
+}
+
+impl Drop for SessionStream {
+    fn drop(&mut self) {
+        self.replaced.close();
+        let mut streams = lock(&self.core.sessions.streams);
+        if streams.get(&self.key).is_some_and(oneshot::Sender::is_closed) {
+            streams.remove(&self.key);
         }
     }
 }

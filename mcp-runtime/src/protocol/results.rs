@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::lists::write_cache_hints;
 use super::{Core, Revision, RpcError};
-use crate::json::{Json, ObjectWriter, push_escaped};
+use crate::json::{Json, ObjectWriter, Raw, push_escaped};
 use crate::policy::Call;
 use crate::tool::{Content, ErrorKind, Kind, Message, Outcome, Output, Role, ToolError};
 
@@ -50,7 +50,7 @@ impl Settled {
             }
             (Ok(output), Kind::Tool) => write_tool_output(result, output, revision),
             (Ok(output), Kind::Prompt) => {
-                let json = output.json.as_ref().map(Message::user);
+                let json = output.json.as_ref().map(|json| Message::user(Raw::trusted(json).to_plain()));
                 result.string("description", &tool.advertised_description());
                 result.list("messages", json.iter().chain(&output.messages), |out, message| {
                     let role = if message.role == Role::User { "user" } else { "assistant" };
@@ -58,11 +58,16 @@ impl Settled {
                 });
             }
             (Ok(output), Kind::Resource { mime_type, .. }) => {
-                let json = output.json.as_ref().map(|json| Content::resource(uri, json, "application/json"));
+                let json = output.json.as_ref().map(|json| {
+                    Raw::trusted(json)
+                        .as_str()
+                        .map_or_else(|| Content::resource(uri, json, "application/json"), Content::text)
+                });
                 result.list("contents", json.iter().chain(output.content()), |out, content| {
                     write_resource(&mut ObjectWriter::new(out), content, Some(uri), mime_type.as_deref());
                 });
-                write_cache_hints(result, revision, tool.cache.unwrap_or_default(), false);
+                let life = tool.cache.filter(|_| !call.context.state().has_asked);
+                write_cache_hints(result, revision, life.unwrap_or_default(), false);
             }
         }
         core.stamp(result, revision, "complete", Some(&|meta| call.write_metadata(meta)));

@@ -16,7 +16,8 @@ use crate::policy::{Entry, Section, digest};
 use crate::random;
 use crate::tool::{APPROVAL_KEY, ToolError};
 
-const LIFE: Duration = Duration::from_secs(15 * 60);
+/// How long a question waits for its answer.
+pub(super) const LIFE: Duration = Duration::from_secs(15 * 60);
 
 type Answerer = oneshot::Sender<Result<Json, ToolError>>;
 
@@ -96,6 +97,12 @@ impl Round {
     pub async fn redeem(&self, core: &Core) -> Result<(), RpcError> {
         let ticket = self.ticket.as_deref().unwrap_or_default();
         core.policy.store.take(Section::Approvals, ticket).await?.map(drop).ok_or_else(refusal)
+    }
+
+    /// For a call that was told to try again, and so has not used its approval.
+    pub async fn give_back(&self, core: &Core) -> Result<(), RpcError> {
+        let ticket = self.ticket.as_deref().unwrap_or_default();
+        Ok(core.policy.store.put(Section::Approvals, ticket, Bytes::from_static(b"1"), LIFE).await?)
     }
 
     pub fn answer_or_keep(&mut self, key: String, method: &str, params: Json, reply: Answerer) {

@@ -41,6 +41,8 @@ pub(super) type RequestKey = (u128, String, String);
 pub(crate) struct Sessions {
     preferences: Mutex<Expiring<Preferences>>,
     pub(super) in_flight: Mutex<HashMap<RequestKey, AbortHandle>>,
+    /// Dropping a sender ends a session's stream of notifications.
+    pub(super) streams: Mutex<HashMap<RequestKey, oneshot::Sender<()>>>,
     /// Questions to clients, by an id that cannot be guessed.
     pub(super) questions: Mutex<HashMap<RequestKey, oneshot::Sender<Result<Json, Json>>>>,
 }
@@ -74,6 +76,12 @@ impl Session {
         Some(session)
     }
 
+    /// For what is no request, and so is not checked as one.
+    pub fn check_revision(http: &HeaderMap) -> Result<(), RpcError> {
+        http.get(super::headers::VERSION)
+            .map_or(Ok(()), |version| Revision::named(version.to_str().unwrap_or_default(), true).map(drop))
+    }
+
     pub(super) fn settled(&self, revision: Revision, client: Capabilities) -> Self {
         let number = if self.own.is_some() { self.number } else { u128::from_le_bytes(random::bytes()) };
         Self { revision, client, number, own: self.own.clone() }
@@ -105,6 +113,7 @@ impl Default for Sessions {
         Self {
             preferences: Mutex::new(Expiring::with_capacity(4 << 20)),
             in_flight: Mutex::default(),
+            streams: Mutex::default(),
             questions: Mutex::default(),
         }
     }

@@ -22,8 +22,10 @@ use crate::tool::{Caller, Capabilities, Event, Kind, Outcome, Tool, ToolError};
 const AFTERLIFE: Duration = Duration::from_secs(3600);
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 const RENEW_EVERY_MS: u64 = 2000;
-/// A running task whose record has not been renewed for this long has lost its process.
-const LOST_AFTER_MS: u64 = 12_000;
+/// A running task whose record has not been renewed for this long may have lost its process.
+const SILENT_AFTER_MS: u64 = 8000;
+/// Stands in place of a cancellation, so that a process that was only paused does not revive its task.
+const LOST: &[u8] = b"lost";
 
 /// Stored as JSON. Later versions must still read `format` 1.
 #[derive(Deserialize, Serialize)]
@@ -77,6 +79,10 @@ impl Record {
         self.message = Some(error.message.clone());
     }
 
+    fn lose(&mut self) {
+        self.fail(&RpcError::new(-32603, 200, "The server that ran this task has stopped. Its outcome is unknown."));
+    }
+
     fn settle_status(&mut self) {
         if self.is_running() {
             self.status = if self.questions.is_empty() { Status::Working } else { Status::InputRequired };
@@ -125,19 +131,31 @@ impl Place {
         self.put("record", serde_json::to_vec(record).map_err(ToolError::new)?, record).await
     }
 
+    /// Silence alone does not tell: the store itself may have been away. So the process is given a moment more.
+    async fn is_lost(&self, record: &Record) -> Result<bool, ToolError> {
+        if now_ms() < record.renewed_ms + SILENT_AFTER_MS {
+            return Ok(false);
+        }
+        let part = format!("doubted/{}", record.renewed_ms);
+        match self.get(&part).await?.and_then(|since| serde_json::from_slice::<u64>(&since).ok()) {
+            Some(since) => Ok(now_ms() > since + 2 * RENEW_EVERY_MS),
+            None => self.put(&part, now_ms().to_string(), record).await.map(|()| false),
+        }
+    }
+
     /// The record, with what the running process has not seen yet, or can no longer write.
     async fn load(&self) -> Result<Record, RpcError> {
         let stored = self.get("record").await?.and_then(|stored| serde_json::from_slice::<Record>(&stored).ok());
         let mut record =
             stored.ok_or_else(|| RpcError::invalid_params("Unknown task: it has expired, or is not one of yours"))?;
-        if record.is_running() && self.get("cancel").await?.is_some() {
-            record.end(Status::Cancelled, |_| {});
-        } else if record.is_running() && now_ms() > record.renewed_ms + LOST_AFTER_MS {
-            record.fail(&RpcError::new(
-                -32603,
-                200,
-                "The server that ran this task has stopped. Its outcome is unknown.",
-            ));
+        match self.get("cancel").await?.as_deref() {
+            Some(LOST) => record.lose(),
+            Some(_) if record.is_running() => record.end(Status::Cancelled, |_| {}),
+            None if record.is_running() && self.is_lost(&record).await? => {
+                self.put("cancel", LOST, &record).await?;
+                record.lose();
+            }
+            _ => {}
         }
         for (key, request) in std::mem::take(&mut record.questions) {
             if self.get(&format!("answer/{key}")).await?.is_none() {
@@ -220,8 +238,8 @@ impl Runner {
         let Self { place, mut record, .. } = self;
         drop(self.call);
         record.updated_ms = now_ms();
-        // A store that is away for a moment must not lose the result.
-        while place.save(&mut record).await.is_err() && now_ms() < record.updated_ms + LOST_AFTER_MS {
+        // A store that is away must not lose the result.
+        while place.save(&mut record).await.is_err() && now_ms() < record.created_ms + record.ttl_ms {
             tokio::time::sleep(LOOK_EVERY).await;
         }
     }

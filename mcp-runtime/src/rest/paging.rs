@@ -52,7 +52,13 @@ impl Page {
 /// The number of the page that comes when none is asked for.
 pub(super) fn first_page(tool: &Tool, page: &Argument) -> Option<u64> {
     let shape = Shape::of(&page.schema, &tool.definitions);
-    page.default.as_ref().or(shape.get("default")).or(shape.get("minimum"))?.to_plain().parse().ok()
+    page.default
+        .as_ref()
+        .or(shape.get("default"))
+        .or(shape.get("minimum").filter(|least| **least == 1.into()))?
+        .to_plain()
+        .parse()
+        .ok()
 }
 
 /// Whether it has a text or an item, and not only counts and flags.

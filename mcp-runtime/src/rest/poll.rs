@@ -11,8 +11,9 @@ use super::reply::is_among;
 use super::request::Request;
 use crate::json::Raw;
 use crate::parse_duration;
-use crate::tool::{Poll, ToolError};
+use crate::tool::{ErrorKind, Poll, ToolError};
 
+const MAX_MISSES: u32 = 4;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
@@ -33,12 +34,28 @@ impl Exchange<'_> {
             .as_deref()
             .and_then(|interval| parse_duration(interval).ok())
             .unwrap_or(Duration::from_secs(1));
+        let mut misses = 0;
         for look in 1.. {
             tokio::time::sleep(
                 answer.retry_after().unwrap_or(interval).clamp(SHORTEST_PAUSE, LONGEST_PAUSE.max(interval)),
             )
             .await;
-            answer = self.read(status_url.clone(), first).await?;
+            // The job goes on whether or not its status can be read just now.
+            (answer, misses) = match self.read(status_url.clone(), first).await {
+                Ok(answer) => (answer, 0),
+                Err(error)
+                    if misses < MAX_MISSES
+                        && matches!(error.kind(), ErrorKind::Upstream { status: None | Some(429 | 500..) }) =>
+                {
+                    misses += 1;
+                    continue;
+                }
+                Err(error) => {
+                    return Err(error.reworded(|cause| {
+                        format!("{cause} The job's status is at {}.", self.redactor.message(status_url.as_str()))
+                    }));
+                }
+            };
             let text = self.redactor.message(&self.decode(&answer).0);
             let at = |pointer: &Option<String>| Raw::parse_any_depth(&text).ok()?.pointer(pointer.as_ref()?);
             let is_redirected = answer.url != status_url;

@@ -1,7 +1,9 @@
-//! Ranks tools by how much of a query they cover, and by how much of their own name the query covers.
+//! Ranks tools by how much of a query they cover, by how much of their own name the query covers,
+//! and by whether they do the kind of thing that it asks for.
 
 use std::collections::HashMap;
 
+use super::intent::Intent;
 use super::terms;
 use crate::text::summary;
 use crate::tool::schema::Shape;
@@ -15,44 +17,58 @@ pub(super) struct Index {
     postings: HashMap<String, Vec<(usize, f32)>>,
     /// For each tool, the terms that say what it is, and how much each says.
     heads: Vec<Vec<(String, f32)>>,
+    intents: Vec<Option<Intent>>,
+    /// Tools with one route are told apart by intent alone.
+    routes: Vec<String>,
 }
 
 /// A tool's texts, each with its weight and whether it says what the tool is.
 fn texts(tool: &Tool) -> Vec<(String, f32, bool)> {
     let description = tool.advertised_description();
     let mut texts = vec![
-        (tool.name.clone(), 1.0, true),
-        (summary(&description, 120).into_owned(), 1.0, false),
+        (summary(&description, 120).into_owned(), 0.9, false),
         (tool.title.clone().unwrap_or_default(), 1.0, false),
         (tool.tags.join(" "), 0.4, false),
-        (description.into_owned(), 0.35, false),
+        (description.into_owned(), 0.4, false),
     ];
+    let mut is_named_by_route = false;
     if let Some(endpoint) = &tool.endpoint {
         let fixed = route_parts(&endpoint.route)
             .filter_map(|part| if let RoutePart::Text(text) = part { Some(text) } else { None });
         let fixed: String = fixed.collect();
-        let is_one = endpoint.route.trim_end_matches('/').ends_with('}');
-        let verb = match endpoint.method.as_str() {
-            "GET" if is_one => "get",
-            "GET" => "get list",
-            "POST" => "create",
-            "PUT" | "PATCH" => "update",
-            "DELETE" => "delete",
-            _ => "",
-        };
-        let last = fixed.rsplit('/').find(|segment| !segment.is_empty()).unwrap_or_default().to_owned();
-        texts.extend([(last, 0.8, true), (fixed, 0.6, false), (verb.into(), 0.7, false)]);
+        let segments: Vec<&str> = fixed.split('/').filter(|segment| !segment.is_empty()).collect();
+        is_named_by_route = segments.first().is_some_and(|first| {
+            tool.name.starts_with(&format!("{}_{first}", endpoint.method.as_str().to_lowercase()))
+        });
+        texts.extend([
+            (segments.last().copied().unwrap_or_default().into(), 1.0, true),
+            (fixed, 0.7, is_named_by_route),
+        ]);
     }
+    texts.extend((!is_named_by_route).then(|| (tool.name.clone(), 0.9, true)));
     for argument in tool.offered().take(200) {
         let shape = Shape::of(&argument.schema, &tool.definitions);
-        let values = shape.child("items").unwrap_or_else(|| shape.clone()).values().unwrap_or_default();
-        let values: Vec<_> = values.iter().take(50).filter_map(|value| value.as_str()).collect();
+        let inner = shape.child("items").unwrap_or_else(|| shape.clone());
+        let forms = inner.branches().unwrap_or_else(|| vec![inner.clone()]);
+        let values = forms.iter().take(10).flat_map(|form| form.values().unwrap_or_default());
+        let values: Vec<_> = values.take(60).filter_map(|value| value.as_str()).collect();
+        let members: Vec<&str> =
+            forms.iter().take(10).flat_map(|form| form.member_schemas().into_keys()).take(60).collect();
         let described = argument.description.as_deref().or(shape.text("description")).unwrap_or_default();
-        let members: Vec<&str> = shape.member_schemas().into_keys().take(50).collect();
         texts.extend([
-            (argument.name.clone(), 0.35, false),
+            (argument.name.clone(), 0.4, false),
             (values.join(" "), 0.4, false),
-            (format!("{} {}", summary(described, 120), members.join(" ")), 0.15, false),
+            (members.join(" "), 0.3, false),
+            (summary(described, 160).into_owned(), 0.2, false),
+        ]);
+    }
+    // What a tool gives, and how its API describes that kind of thing.
+    if let Some(shape) = tool.returns.as_ref().map(|returns| returns.shape()) {
+        let thing = shape.child("items").unwrap_or(shape);
+        let members: Vec<&str> = thing.member_schemas().into_keys().take(60).collect();
+        texts.extend([
+            (members.join(" "), 0.25, false),
+            (summary(thing.text("description").unwrap_or_default(), 200).into_owned(), 0.3, false),
         ]);
     }
     texts
@@ -64,30 +80,37 @@ impl Index {
         let (mut index, mut known): (Self, HashMap<String, Vec<String>>) = Default::default();
         let mut stems: HashMap<String, Option<String>> = HashMap::new();
         for (number, tool) in tools.enumerate() {
-            let (mut strengths, mut head): (HashMap<String, f32>, Vec<(String, f32)>) = Default::default();
+            let mut head: Vec<(String, f32)> = Vec::new();
             for (text, weight, is_head) in texts(tool) {
                 let terms = known.entry(text).or_insert_with_key(|text| {
                     let term = |token| stems.entry(token).or_insert_with_key(|token| terms::term(token)).clone();
                     terms::tokens(text).into_iter().filter_map(term).collect()
                 });
                 for term in terms.iter() {
-                    match strengths.get_mut(term) {
-                        Some(strength) => *strength = strength.max(weight),
-                        None => drop(strengths.insert(term.clone(), weight)),
-                    }
+                    index.add(term, number, weight);
                     if is_head && head.iter().all(|(known, _)| known != term) {
                         head.push((term.clone(), 0.0));
                     }
                 }
             }
-            strengths
-                .into_iter()
-                .for_each(|(term, strength)| index.postings.entry(term).or_default().push((number, strength)));
             index.heads.push(head);
+            index.intents.push(Intent::of_tool(tool));
+            index.routes.push(tool.endpoint.as_ref().map_or(&tool.name, |endpoint| &endpoint.route).clone());
         }
         let (count, postings) = (index.heads.len(), &index.postings);
-        index.heads.iter_mut().flatten().for_each(|(term, weight)| *weight = rarity(&postings[term], count));
+        let weight = |term: &str| if Intent::is_plain_verb(term) { 0.0 } else { rarity(&postings[term], count) };
+        index.heads.iter_mut().flatten().for_each(|(term, own)| *own = weight(term));
         index
+    }
+
+    fn add(&mut self, term: &str, tool: usize, weight: f32) {
+        match self.postings.get_mut(term) {
+            Some(postings) => match postings.last_mut().filter(|(last, _)| *last == tool) {
+                Some((_, strength)) => *strength = strength.max(weight),
+                None => postings.push((tool, weight)),
+            },
+            None => drop(self.postings.insert(term.into(), vec![(tool, weight)])),
+        }
     }
 
     /// The numbers of the tools that match at all, the best first.
@@ -95,36 +118,61 @@ impl Index {
         let count = self.heads.len();
         let (mut scores, mut asked) = (vec![0.0; count], HashMap::<&str, f32>::new());
         for idea in terms::of_query(query) {
-            let mut best = vec![0.0_f32; count];
-            for (term, postings, likeness) in self.matches(&idea) {
-                let weight = likeness * rarity(postings, count);
+            let (mut best, matches) = (vec![0.0_f32; count], self.matches(&idea));
+            // A rare synonym says no more than the word that was asked for.
+            let most = matches
+                .iter()
+                .filter(|(.., likeness)| *likeness == 1.0)
+                .map(|(_, postings, _)| rarity(postings, count))
+                .reduce(f32::max);
+            for (term, postings, likeness) in matches {
+                let plainness = if Intent::is_plain_verb(term) { 0.4 } else { 1.0 };
+                let weight = plainness * likeness * rarity(postings, count).min(most.unwrap_or(f32::MAX) + 0.5);
                 postings.iter().for_each(|(tool, strength)| best[*tool] = best[*tool].max(weight * strength));
                 asked.entry(term).and_modify(|known| *known = known.max(likeness)).or_insert(likeness);
             }
             scores.iter_mut().zip(best).for_each(|(score, best)| *score += best);
         }
-        for (score, head) in scores.iter_mut().zip(&self.heads) {
+        let wanted = Intent::of_query(query);
+        for ((score, head), intent) in scores.iter_mut().zip(&self.heads).zip(&self.intents) {
             let covered: f32 = head.iter().filter_map(|(term, weight)| Some(weight * asked.get(term.as_str())?)).sum();
-            *score *= 1.0 + 0.6 * covered / head.iter().map(|(_, weight)| weight).sum::<f32>().max(0.01);
+            *score *= 1.0 + 0.8 * covered / head.iter().map(|(_, weight)| weight).sum::<f32>().max(0.01);
+            *score *= Intent::fit(&wanted, *intent);
         }
-        let mut ranked: Vec<usize> = (0..count).filter(|tool| scores[*tool] > 0.0).collect();
-        ranked.sort_by(|left, right| scores[*right].total_cmp(&scores[*left]));
-        ranked
+        let best_first = |scores: &[f32]| {
+            let mut ranked: Vec<usize> = (0..count).filter(|tool| scores[*tool] > 0.0).collect();
+            ranked.sort_by(|left, right| scores[*right].total_cmp(&scores[*left]));
+            ranked
+        };
+        // A few hits should not all be spent on one route.
+        let mut seen: HashMap<&str, f32> = HashMap::new();
+        for tool in best_first(&scores) {
+            scores[tool] *=
+                *seen.entry(&self.routes[tool]).and_modify(|factor| *factor = (*factor * 0.85).max(0.3)).or_insert(1.0);
+        }
+        best_first(&scores)
     }
 
     /// The terms of an idea that some tool has. A word that none has is perhaps misspelt, or spelt out.
     fn matches(&self, idea: &[(String, f32)]) -> Vec<(&str, &Postings, f32)> {
         let exact = idea.iter().filter_map(|(term, likeness)| Some((self.postings.get_key_value(term)?, *likeness)));
-        let unknown =
-            idea.first().map(|(term, _)| term).filter(|term| term.len() >= 5 && !self.postings.contains_key(*term));
+        let unknown = idea
+            .first()
+            .map(|(term, _)| term)
+            .filter(|term| term.len() >= 5 && term.is_ascii() && !self.postings.contains_key(*term));
         let near = unknown.into_iter().flat_map(|word| {
             let is_near = move |term: &str| {
-                term.len() >= 4
+                let is_part = term.len() >= 4
                     && (word.starts_with(term)
+                        || word.ends_with(term)
                         || term.starts_with(word)
-                        || term.len().abs_diff(word.len()) <= 1 && strsim::osa_distance(term, word) == 1)
+                        || term.ends_with(word));
+                is_part
+                    || (word.len() >= 6
+                        && term.len().abs_diff(word.len()) <= 2
+                        && strsim::osa_distance(term, word) <= 1 + word.len() / 9)
             };
-            self.postings.iter().filter(move |(term, _)| word.is_ascii() && is_near(term)).map(|posting| (posting, 0.5))
+            self.postings.iter().filter(move |(term, _)| is_near(term)).map(|posting| (posting, 0.5))
         });
         exact.chain(near).map(|((term, postings), likeness)| (term.as_str(), postings.as_slice(), likeness)).collect()
     }
@@ -133,5 +181,5 @@ impl Index {
 /// A term that many tools have says little. Those that have it only in passing count less.
 fn rarity(postings: &Postings, tools: usize) -> f32 {
     let having: f32 = postings.iter().map(|(_, strength)| strength).sum();
-    (1.0 + tools as f32 / (1.0 + having)).ln()
+    (1.0 + tools as f32 / (2.0 + having)).ln()
 }

@@ -1,6 +1,7 @@
 //! Four tools that stand for all: the model finds what it needs, and pays context only for that.
 
 mod index;
+mod intent;
 mod terms;
 
 use std::future::ready;

@@ -47,10 +47,11 @@ impl Server {
 
     /// Makes callers need `scope` to see or call some tools: `*`, `read`, `write`, or those with a tag.
     /// The tools that have the tag must have been added before.
-    pub fn require_scope(self, which: &str, scope: &str) -> Result<Self, Error> {
+    pub fn require_scope(mut self, which: &str, scope: &str) -> Result<Self, Error> {
         if !["*", "read", "write"].contains(&which) {
             self.check_tag(which)?;
         }
+        self.exposure.requires_scopes = true;
         let (which, scope) = (which.to_owned(), scope.to_owned());
         Ok(self.select(move |tool| {
             if is_among(tool, &which) && !tool.scopes.contains(&scope) {

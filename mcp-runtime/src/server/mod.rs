@@ -3,6 +3,7 @@
 #[cfg(feature = "http")]
 mod access;
 mod live;
+mod observing;
 #[cfg(feature = "rest")]
 mod selection;
 #[cfg(all(feature = "http", feature = "rest"))]
@@ -21,12 +22,11 @@ pub use settings::ServerSettings;
 pub(crate) use setup::Group;
 pub(crate) use setup::Setup;
 
-use crate::policy::{CallRecord, Observer};
 use crate::protocol::Liveness;
 #[cfg(feature = "rest")]
 use crate::rest::Upstream;
 use crate::tool::{Rate, Tool};
-use crate::{Limits, LogFormat, Origin};
+use crate::{Limits, Origin};
 
 /// What a server offers, and under which rules. [`run`](Self::run) it, or [`start`](Self::start) it.
 #[derive(Clone)]
@@ -39,10 +39,9 @@ pub struct Server {
     pub(crate) setup: Setup,
     pub(crate) origin: Origin,
     pub(crate) live: Live,
-    observers: Vec<Observer>,
+    pub(crate) observers: observing::Observers,
     has_search: bool,
-    #[cfg(feature = "telemetry")]
-    pub(crate) spans: Option<Arc<crate::telemetry::Spans>>,
+
     #[cfg(feature = "http")]
     sealing_key: Option<crate::Secret>,
     #[cfg(feature = "redis")]
@@ -67,10 +66,9 @@ impl Server {
             setup: Setup::default(),
             origin: Origin::default(),
             live: Live::default(),
-            observers: Vec::new(),
+            observers: Default::default(),
             has_search: false,
-            #[cfg(feature = "telemetry")]
-            spans: None,
+
             #[cfg(feature = "http")]
             sealing_key: None,
             #[cfg(feature = "redis")]
@@ -141,36 +139,10 @@ impl Server {
         Self { caller_concurrency: Some(calls), ..self }
     }
 
-    /// Tells `observer` of each call that has ended.
-    pub fn observe(mut self, observer: impl Fn(&CallRecord<'_>) + Send + Sync + 'static) -> Self {
-        self.observers.push(Arc::new(observer));
-        self
-    }
-
     /// Writes every raw message and upstream exchange to stderr, with credentials masked.
     pub fn trace(mut self) -> Self {
         self.setup.trace = true;
         self
-    }
-
-    /// Writes a line to stderr for each call, without the values of its arguments.
-    pub fn log(self, format: LogFormat) -> Self {
-        self.observe(move |call| crate::text::note(format.line(call, false)))
-    }
-
-    /// Counts its calls in `metrics`.
-    #[cfg(feature = "telemetry")]
-    pub fn metrics(self, metrics: &crate::Metrics) -> Self {
-        let metrics = metrics.clone();
-        self.observe(move |call| metrics.record(call))
-    }
-
-    /// Sends a span for each call to an OTLP/HTTP collector, and carries `traceparent` on to upstreams.
-    #[cfg(feature = "telemetry")]
-    pub fn traces(mut self, collector_url: &str) -> Result<Self, crate::Error> {
-        let spans = Arc::new(crate::telemetry::Spans::new(collector_url, &self.name)?);
-        self.spans = Some(Arc::clone(&spans));
-        Ok(self.observe(move |call| spans.record(call)))
     }
 
     /// Seals request state with this key, of at least 32 characters, so that any replica that has it can open it.

@@ -94,7 +94,7 @@ pub struct ServerSettings {
 }
 
 /// Where a running server reports to.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Outlets {
     pub log: Option<LogFormat>,
     pub log_arguments: bool,

@@ -81,8 +81,13 @@ impl Setup {
         registry.tools.retain(|_, entry| !entry.tool.is_built_in);
         let can_be_cut = self.environment.limits.result_budget.is_some()
             && registry.tools.values().any(|entry| entry.tool.is_forwarded);
-        let wanted = self.built_in.iter().filter(|_| can_be_cut || self.built_in.len() > 1);
-        wanted.cloned().try_for_each(|entry| registry.add(entry))
+        let is_idle = |entry: &Entry| {
+            !can_be_cut
+                && entry.tool.name == "read_result"
+                && (self.built_in.len() == 1 || registry.tools.contains_key("read_result"))
+        };
+        let wanted: Vec<_> = self.built_in.iter().filter(|entry| !is_idle(entry)).cloned().collect();
+        wanted.into_iter().try_for_each(|entry| registry.add(entry))
     }
 
     /// The environment of a group's tools, the gate that they share, and what joins each to its upstream.

@@ -12,7 +12,7 @@ impl Server {
     /// Checks the tools, reads the credentials, and gives the service that transports serve.
     pub fn start(mut self) -> Result<Service, Error> {
         self.check_ready()?;
-        let (store, sealer) = (self.open_store()?, self.sealer()?);
+        let (store, sealer) = (self.open_store()?, Sealer::new(self.shared_key()?.as_deref()));
         self.assemble(store, sealer)
     }
 
@@ -36,26 +36,46 @@ impl Server {
     fn open_store(&self) -> Result<Store, Error> {
         #[cfg(feature = "redis")]
         if let Some(url) = &self.store {
-            return Store::in_redis(&url.reveal()?, &self.name);
+            if self.sealing_key.is_none() {
+                crate::text::note(
+                    "warning: without a shared --sealing-key, one replica refuses the approvals that another has asked for",
+                );
+            }
+            // Servers that only happen to have one name must not share what they store.
+            let key = self.shared_key()?.map(|key| crate::tool::short_hash(&format!("namespace {key}")));
+            return Store::in_redis(&url.reveal()?, &format!("{}:{}", self.name, key.unwrap_or_default()));
         }
         Ok(Store::default())
     }
 
-    fn sealer(&self) -> Result<Sealer, Error> {
+    fn shared_key(&self) -> Result<Option<String>, Error> {
         #[cfg(feature = "http")]
         if let Some(key) = &self.sealing_key {
             let key = Some(key.reveal()?).filter(|key| key.len() >= 32);
-            let key =
-                key.ok_or_else(|| Error::new("the sealing key could be guessed: give it at least 32 characters"))?;
-            return Ok(Sealer::new(Some(&key)));
+            return key
+                .map(Some)
+                .ok_or_else(|| Error::new("the sealing key could be guessed: give it at least 32 characters"));
         }
+        Ok(None)
+    }
+
+    /// What a reload leaves as it was.
+    #[cfg(feature = "cli")]
+    pub(crate) fn fixed_settings(&self) -> impl PartialEq + Send + use<> {
         #[cfg(feature = "redis")]
-        if self.store.is_some() {
-            crate::text::note(
-                "warning: without a shared --sealing-key, one replica refuses the approvals that another has asked for",
-            );
-        }
-        Ok(Sealer::new(None))
+        let store = self.store.clone();
+        #[cfg(not(feature = "redis"))]
+        let store = ();
+        let of_callers = (self.caller_rate, self.caller_concurrency);
+        (
+            self.setup.environment.limits.clone(),
+            of_callers,
+            self.outlets.clone(),
+            self.has_search,
+            self.instructions.clone(),
+            self.sealing_key.clone(),
+            store,
+        )
     }
 
     fn assemble(mut self, store: Store, sealer: Sealer) -> Result<Service, Error> {
@@ -66,16 +86,14 @@ impl Server {
         if self.has_search {
             self.setup.built_in.extend(crate::search::entries(&shelf, &self.name, &environment)?);
         }
-        #[cfg(feature = "telemetry")]
-        let has_traces = self.spans.is_some();
-        #[cfg(not(feature = "telemetry"))]
-        let has_traces = false;
         let policy = Arc::new(Policy {
             store,
             server_gate: Gate::new("this server".into(), None, Some(limits.calls)),
             caller_gate: Gate::new("each caller".into(), self.caller_rate, self.caller_concurrency),
-            observers: self.observers,
-            has_traces,
+            stream_gate: Gate::new("each caller's streams".into(), None, Some(limits.streams)),
+            observers: self.observers.of_calls,
+            refusal_observers: self.observers.of_refusals,
+            has_traces: self.observers.has_traces,
         });
         self.live.begin(self.setup, self.groups)?;
         let core = Core {

@@ -17,19 +17,22 @@ pub enum LogFormat {
 
 impl LogFormat {
     /// The line for a call. Values under a name that says secret are masked even `with_arguments`.
-    pub fn line(self, call: &CallRecord<'_>, with_arguments: bool) -> String {
-        let fields = [
-            ("time", humantime::format_rfc3339_millis(SystemTime::now()).to_string().into()),
+    pub(crate) fn line(self, call: &CallRecord<'_>, with_arguments: bool) -> String {
+        self.of([
             ("caller", call.caller.subject().into()),
             ("tool", (&call.tool.name).into()),
             ("outcome", call.outcome.into()),
             ("duration_ms", (call.duration.as_micros() as f64 / 1000.0).into()),
-            ("argument_bytes", call.arguments.to_text().len().into()),
+            ("argument_bytes", call.arguments.text().len().into()),
             ("result_bytes", call.result_bytes.into()),
             ("trace_id", call.span.map(|span| format!("{:032x}", span.trace_id)).into()),
-            ("arguments", with_arguments.then(|| masked(call.arguments)).into()),
-        ];
-        let fields = fields.into_iter().filter(|(_, value): &(_, Json)| !value.is_null());
+            ("arguments", with_arguments.then(|| masked(&call.arguments.to_json())).into()),
+        ])
+    }
+
+    pub(crate) fn of<const N: usize>(self, fields: [(&str, Json); N]) -> String {
+        let time = ("time", humantime::format_rfc3339_millis(SystemTime::now()).to_string().into());
+        let fields = std::iter::once(time).chain(fields).filter(|(_, value): &(_, Json)| !value.is_null());
         let is_bare = |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:@".contains(c));
         let pair = |(name, value): (&str, Json)| {
             format!("{name}={}", value.as_str().filter(is_bare).map_or_else(|| value.to_text(), String::from))

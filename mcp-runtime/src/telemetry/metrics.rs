@@ -8,26 +8,28 @@ use prometheus_client::registry::Registry;
 use crate::policy::CallRecord;
 
 /// A tool's name has no character that a label would have to escape.
-type ByTool<M, const N: usize> = Family<[(&'static str, String); N], M>;
+type Labelled<M, const N: usize> = Family<[(&'static str, String); N], M>;
 
 /// Prometheus metrics of calls. Give it to [`Server::metrics`](crate::Server::metrics), and serve its router.
 #[derive(Clone)]
 pub struct Metrics {
     registry: Arc<Registry>,
-    calls: ByTool<Counter, 2>,
-    durations: ByTool<Histogram, 1>,
-    result_bytes: ByTool<Counter, 1>,
+    calls: Labelled<Counter, 2>,
+    durations: Labelled<Histogram, 1>,
+    result_bytes: Labelled<Counter, 1>,
+    refusals: Labelled<Counter, 1>,
 }
 
 impl Default for Metrics {
     fn default() -> Self {
-        let (calls, result_bytes) = (ByTool::default(), ByTool::default());
-        let durations = ByTool::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 9)));
+        let (calls, result_bytes, refusals) = (Labelled::default(), Labelled::default(), Labelled::default());
+        let durations = Labelled::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 9)));
         let mut registry = Registry::with_prefix("mcp");
         registry.register("calls", "Calls that have ended", calls.clone());
         registry.register("call_duration_seconds", "How long calls took", durations.clone());
         registry.register("result_bytes", "The size of the answers to calls", result_bytes.clone());
-        Self { registry: Arc::new(registry), calls, durations, result_bytes }
+        registry.register("refusals", "Requests that were turned away before they became calls", refusals.clone());
+        Self { registry: Arc::new(registry), calls, durations, result_bytes, refusals }
     }
 }
 
@@ -41,6 +43,10 @@ impl Metrics {
             ([("content-type", "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
         };
         axum::Router::new().route("/metrics", axum::routing::get(render))
+    }
+
+    pub(crate) fn record_refusal(&self, reason: &str) {
+        self.refusals.get_or_create(&[("reason", reason.into())]).inc();
     }
 
     pub(crate) fn record(&self, call: &CallRecord<'_>) {

@@ -5,9 +5,11 @@ mod log;
 mod metrics;
 #[cfg(feature = "telemetry")]
 mod spans;
+mod writer;
 
 pub use log::LogFormat;
 #[cfg(feature = "telemetry")]
 pub use metrics::Metrics;
 #[cfg(feature = "telemetry")]
 pub(crate) use spans::Spans;
+pub(crate) use writer::LogWriter;

@@ -148,7 +148,8 @@ struct Pause<'a>(&'a Context, Instant);
 
 impl<'a> Pause<'a> {
     fn new(context: &'a Context) -> Self {
-        context.state().questions += 1;
+        let mut state = context.state();
+        (state.questions, state.has_asked) = (state.questions + 1, true);
         Self(context, Instant::now())
     }
 }

@@ -16,6 +16,8 @@ pub(crate) struct Identity {
     pub group: Option<Arc<[String]>>,
     /// What tasks, stored results and approvals are kept under.
     pub key: String,
+    /// What its calls are counted under.
+    pub quota: Option<String>,
     /// Only ever sent to the issuer, in exchange for another.
     pub token: Option<String>,
     /// The request's headers that the configuration maps to upstream credentials.
@@ -52,6 +54,10 @@ impl Caller {
     /// Without inbound authentication there is nobody to tell apart, and so no scope is asked for.
     pub(crate) fn has_scopes_of(&self, tool: &Tool) -> bool {
         self.subject().is_none() || tool.scopes.iter().all(|scope| self.scopes().contains(scope))
+    }
+
+    pub(crate) fn quota(&self) -> Option<&str> {
+        self.0.as_ref()?.quota.as_deref()
     }
 
     pub(crate) fn key(&self) -> &str {

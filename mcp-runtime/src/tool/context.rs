@@ -44,6 +44,9 @@ pub(crate) struct State {
     pub deadline: Option<Instant>,
     /// How many questions wait for an answer. The deadline does not run meanwhile.
     pub questions: usize,
+    pub has_asked: bool,
+    /// Whether an earlier round of the call has been counted against the caller's rate.
+    pub is_counted: bool,
     pub warnings: Vec<String>,
     pub metadata: Option<Object>,
     pub traceparent: Option<String>,

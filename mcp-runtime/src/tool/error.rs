@@ -27,6 +27,8 @@ pub enum ErrorKind {
         /// When to try again.
         retry_after: Duration,
     },
+    /// Something that this server needs is away for now.
+    Unavailable,
     /// The deadline passed.
     Timeout,
     /// The upstream failed.

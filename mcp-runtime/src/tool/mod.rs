@@ -64,6 +64,8 @@ pub struct Tool {
     pub definitions: Definitions,
     /// A schema that is advertised and checked as it stands, instead of the portable one.
     pub input_schema: Option<Json>,
+    /// Its entry as another server lists it, which is what a catalogue saves and `check` looks at.
+    pub listed_as: Option<Json>,
     /// What it returns, if that is known.
     pub returns: Option<Returns>,
     /// Where its calls go, if they are forwarded.
@@ -170,6 +172,20 @@ impl Tool {
     {
         self.handler = Some(Arc::new(move |context, arguments| Box::pin(handler(context, arguments))));
         self
+    }
+
+    /// Takes its arguments from the members of a self-contained schema.
+    pub fn take_arguments_from(&mut self, schema: &Json) {
+        self.definitions = Definitions::within(schema);
+        let shape = Shape::of(schema, &self.definitions);
+        let (required, members) = (shape.required(), shape.member_schemas());
+        let members = members.into_iter().filter(|(name, _)| is_argument_name(name));
+        let argument = |(name, schemas): (&str, Vec<&Json>)| Argument {
+            required: required.contains(&name),
+            ..Argument::new(name, schemas[0].clone())
+        };
+        self.arguments = members.map(argument).collect();
+        self.other_arguments = shape.get("additionalProperties").filter(|others| **others != false.into()).cloned();
     }
 
     /// The argument called `name`.

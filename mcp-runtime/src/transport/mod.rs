@@ -27,4 +27,10 @@ impl Service {
     pub fn shut_down(&self) {
         self.closing.send_replace(true);
     }
+
+    /// How long what is in flight is waited for.
+    fn grace(&self) -> std::time::Duration {
+        let own = self.core.shelf.current().tools.values().filter_map(|entry| entry.tool.timeout).max();
+        self.core.limits.timeout.max(own.unwrap_or_default()) + std::time::Duration::from_secs(1)
+    }
 }

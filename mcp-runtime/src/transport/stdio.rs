@@ -68,7 +68,15 @@ impl Service {
             input_ended.send_replace(true);
         });
         reading.await.map_err(Error::new)?;
-        match finished.await {
+        let overdue = async {
+            drop(self.closing.subscribe().wait_for(|is_closing| *is_closing).await);
+            tokio::time::sleep(self.grace()).await;
+        };
+        let finished = tokio::select! {
+            finished = finished => finished,
+            () = overdue => return Ok(()),
+        };
+        match finished {
             Ok(Err(error)) if error.kind() != ErrorKind::BrokenPipe => {
                 Err(Error::new(format!("cannot write to the client: {error}")))
             }

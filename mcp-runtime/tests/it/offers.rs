@@ -122,8 +122,9 @@ async fn changes_reach_those_who_listen_in_both_eras() {
     legacy.request("resources/subscribe", r#"{"uri": "docs://guide"}"#).await;
     let http = Http::serve(&service).await;
     let session = http.initialize(LEGACY, "{}").await;
-    let stream = http.client.get(format!("{}/mcp", http.origin)).header("mcp-session-id", session).send();
-    let mut stream = stream.await.unwrap();
+    let open = || http.client.get(format!("{}/mcp", http.origin)).header("mcp-session-id", &session);
+    let (replaced, mut stream) = (open().send().await.unwrap(), open().send().await.unwrap());
+    assert_eq!(open().header("mcp-protocol-version", "1999").send().await.unwrap().status(), 400);
 
     live.resource_updated("docs://pages/other");
     live.resource_updated("docs://guide");
@@ -134,6 +135,8 @@ async fn changes_reach_those_who_listen_in_both_eras() {
         assert_eq!(wire.read().await["method"], changed);
     }
     assert_eq!(next_event(&mut stream).await["method"], changed);
+
+    assert!(!replaced.text().await.unwrap().contains("data:"));
 
     assert_has(live.add(tools![chatty]).unwrap_err(), &["two tools"]);
     assert!(live.remove("chatty") && !live.remove("chatty"));

@@ -91,3 +91,11 @@ async fn a_long_call_outlives_the_usual_deadline_and_is_never_silent_for_long() 
     assert_eq!(result.text(), "done");
     assert!(result.notifications.len() >= 8, "{:?}", result.notifications);
 }
+
+#[tokio::test]
+async fn a_job_outlives_a_few_failed_looks_and_is_named_when_they_go_on() {
+    let (accepted, broken) = (reply(202, &[("location", "/jobs/1")], ""), reply(500, &[], ""));
+    let mock = Mock::playing(vec![accepted.clone(), broken.clone(), ok("[1]"), accepted, broken]).await;
+    assert_gives(&call(&mock.client(tools![by_location]), "by_location", "{}").await, r#"{"result": [1]}"#);
+    assert_fails(&call(&mock.client(tools![by_location]), "by_location", "{}").await, &["/jobs/1", "Do not repeat"]);
+}

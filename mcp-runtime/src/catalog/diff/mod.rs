@@ -2,10 +2,14 @@
 
 mod schema;
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 use schema::Flow;
 
 use crate::json::{Json, Object};
+use crate::text::listing;
+use crate::tool::schema::{Definitions, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Class {
@@ -44,6 +48,20 @@ pub(crate) fn between(old: &Json, new: &Json) -> Vec<Change> {
     if old["server"]["instructions"] != new["server"]["instructions"] {
         add("server", vec![(Class::Reworded, "its instructions have changed".into())]);
     }
+    if let (Json::Bool(was), Json::Bool(is)) = (&old["server"]["search"], &new["server"]["search"])
+        && was != is
+    {
+        add(
+            "server",
+            vec![(
+                Class::Breaking,
+                format!("its tools are {} found through search", if *is { "now" } else { "no longer" }),
+            )],
+        );
+    }
+    let definitions =
+        [old, new].map(|catalogue| catalogue["definitions"].items().iter().map(Definitions::from_json).collect());
+    let mut pair = Pair { catalogues: [old, new], definitions, same_definitions: HashMap::new() };
     for (list, key, kind) in lists {
         let [before, after] = [old, new].map(|catalogue| {
             catalogue[list].items().iter().map(|entry| (entry[key].to_plain(), entry)).collect::<IndexMap<_, _>>()
@@ -51,15 +69,11 @@ pub(crate) fn between(old: &Json, new: &Json) -> Vec<Change> {
         for (name, entry) in &before {
             add(
                 name,
-                after
-                    .get(name)
-                    .map_or_else(|| vec![(Class::Breaking, format!("the {kind} is gone"))], |now| of_entry(entry, now)),
+                match after.get(name) {
+                    Some(now) => pair.entries([entry, now], if list == "tools" { name } else { "" }),
+                    None => vec![(Class::Breaking, format!("the {kind} is gone"))],
+                },
             );
-            if let (Some(was), Some(is)) = (old["routes"][name].as_str(), new["routes"][name].as_str())
-                && was != is
-            {
-                add(name, vec![(Class::Harmless, format!("its route was {was}, and is {is}"))]);
-            }
         }
         for name in after.keys().filter(|name| !before.contains_key(*name)) {
             add(name, vec![(Class::Harmless, format!("the {kind} is new"))]);
@@ -67,6 +81,67 @@ pub(crate) fn between(old: &Json, new: &Json) -> Vec<Change> {
     }
     changes.sort_by_key(|change| change.class);
     changes
+}
+
+struct Pair<'a> {
+    catalogues: [&'a Json; 2],
+    definitions: [Vec<Definitions>; 2],
+    same_definitions: HashMap<[usize; 2], bool>,
+}
+
+impl Pair<'_> {
+    /// The listed schemas tell what a model reads. What calls must meet is told by the contracts, where both have one.
+    fn entries(&mut self, [old, new]: [&Json; 2], tool: &str) -> Found {
+        let (mut found, contracts) =
+            (of_entry(old, new), self.catalogues.map(|catalogue| &catalogue["contracts"][tool]));
+        let mut of_input =
+            if old == new { Found::new() } else { schema::of_documents(&input(old), &input(new), Flow::In) };
+        let numbers = contracts.map(|contract| contract["definitions"].deserialize().unwrap_or(usize::MAX));
+        if let [Some(before), Some(after)] = [0, 1].map(|side| self.definitions[side].get(numbers[side])) {
+            found.extend(of_policy(contracts));
+            if let [Some(was), Some(is)] = contracts.map(|contract| contract.get("input")) {
+                of_input.retain(|(class, _)| *class == Class::Reworded);
+                if was != is || !*self.same_definitions.entry(numbers).or_insert_with(|| before.is_same(after)) {
+                    let changes = schema::compare(&Shape::of(was, before), &Shape::of(is, after), Flow::In);
+                    found.extend(changes.into_iter().filter(|(class, _)| *class != Class::Reworded));
+                }
+            }
+        }
+        found.extend(of_input);
+        found
+    }
+}
+
+fn of_policy([old, new]: [&Json; 2]) -> Found {
+    let mut found = Found::new();
+    let class = |is_breaking: bool| if is_breaking { Class::Breaking } else { Class::Harmless };
+    if old["route"] != new["route"] {
+        found.push((
+            Class::Harmless,
+            format!("its route was {}, and is {}", old["route"].to_plain(), new["route"].to_plain()),
+        ));
+    }
+    // Clients that cannot ask lose a tool that gains approval, and people lose a guard when it goes.
+    for (key, need) in [("confirm", "approval"), ("task_required", "a client with tasks")]
+        .into_iter()
+        .filter(|(key, _)| old[key] != new[key])
+    {
+        let is_needed = new[key].is_true();
+        found.push((
+            class(is_needed || key == "confirm"),
+            format!("it {} needs {need}", if is_needed { "now" } else { "no longer" }),
+        ));
+    }
+    let is_within = |some: &Json, all: &Json| some.items().iter().all(|item| all.items().contains(item));
+    let keeps_fields =
+        new["fields"].is_null() || (!old["fields"].is_null() && is_within(&old["fields"], &new["fields"]));
+    for (key, is_fine) in [("scopes", is_within(&new["scopes"], &old["scopes"])), ("fields", keeps_fields)] {
+        if !is_within(&old[key], &new[key]) || !is_within(&new[key], &old[key]) {
+            let [was, is] = [old, new].map(|contract| listing(contract[key].items().iter().map(Json::to_plain), 20));
+            found.push((class(!is_fine), format!("its {key} were [{was}], and are [{is}]")));
+        }
+    }
+    found
 }
 
 fn of_entry(old: &Json, new: &Json) -> Found {
@@ -93,9 +168,9 @@ fn of_entry(old: &Json, new: &Json) -> Found {
     for key in ["title", "description"].into_iter().filter(|key| old[key] != new[key]) {
         found.push((Class::Reworded, format!("its {key} has changed")));
     }
-    found.extend(schema::compare(&input(old), &input(new), Flow::In));
+
     match (old.get("outputSchema"), new.get("outputSchema")) {
-        (Some(old), Some(new)) => found.extend(schema::compare(old, new, Flow::Out)),
+        (Some(old), Some(new)) => found.extend(schema::of_documents(old, new, Flow::Out)),
         (Some(_), None) => found.push((Class::Breaking, "it no longer has an output schema".into())),
         (None, Some(_)) => found.push((Class::Harmless, "it has an output schema now".into())),
         (None, None) => {}

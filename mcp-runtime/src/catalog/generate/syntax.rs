@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::json::Json;
-use crate::text::words;
+use crate::text::{is_invisible, words};
 
 const KEYWORDS: &str = "abstract as async await become box break const continue crate do dyn else enum extern false final \
     fn for gen if impl in let loop macro match mod move mut override priv pub ref return self static struct super trait \
@@ -44,7 +44,7 @@ impl Names {
 
 pub(super) fn doc_comment(text: &str, indent: &str) -> String {
     // The compiler refuses characters that turn the direction of text.
-    let is_refused = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_refused = |c: char| c.is_control() || is_invisible(c);
     let line = |line: &str| format!("{indent}/// {}", line.replace(is_refused, " ")).trim_end().to_owned() + "\n";
     text.trim().lines().map(line).collect()
 }

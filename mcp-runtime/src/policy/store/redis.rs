@@ -62,8 +62,8 @@ impl Redis {
     async fn run<T: FromRedisValue>(&self, commands: &Pipeline) -> Result<T, ToolError> {
         let away = || {
             ToolError::of_kind(
-                ErrorKind::Busy { retry_after: REST },
-                "The server's store cannot be reached. Try again later.",
+                ErrorKind::Unavailable,
+                "The server's store cannot be reached, or is full. Try again later.",
             )
         };
         if lock(&self.next_try).is_some_and(|next_try| next_try > Instant::now()) {
@@ -81,6 +81,8 @@ impl Redis {
                 lock(&self.next_try).take().inspect(|_| note("the store is back"));
                 return Ok(value);
             }
+            // It is there, and what needs no more room goes on.
+            Ok(Err(error)) if error.code() == Some("OOM") => return Err(away()),
             Ok(Err(error)) => (error.to_string(), Duration::ZERO),
             Err(_) => ("it does not answer".into(), REST),
         };

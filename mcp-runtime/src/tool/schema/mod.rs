@@ -31,13 +31,31 @@ impl Definitions {
         Self { schemas: Arc::new(schemas.into()), closed: false }
     }
 
+    /// Those that stand in a self-contained schema.
+    pub fn within(schema: &Json) -> Self {
+        Self::new(schema.get("$defs").unwrap_or(&schema["definitions"]).clone())
+    }
+
+    /// As they are saved with a catalogue.
+    pub(crate) fn to_json(&self) -> Json {
+        Json::object([("closed", self.closed.into()), ("$defs", Json::clone(&self.schemas))])
+    }
+
+    pub(crate) fn from_json(saved: &Json) -> Self {
+        Self { closed: saved["closed"].is_true(), ..Self::within(saved) }
+    }
+
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        self.closed == other.closed && (Arc::ptr_eq(&self.schemas, &other.schemas) || self.schemas == other.schemas)
+    }
+
     pub(crate) fn of_rust_types(schemas: Json) -> Self {
         Self { closed: true, ..Self::new(schemas) }
     }
 
     /// The schema that a reference names.
     pub fn resolve(&self, reference: &str) -> Option<&Json> {
-        let pointer = reference.strip_prefix("#/$defs")?;
+        let pointer = reference.strip_prefix("#/$defs").or_else(|| reference.strip_prefix("#/definitions"))?;
         match pointer.contains(['%', '~']) {
             true => self.schemas.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8_lossy()),
             false => self.schemas.get(pointer.get(1..)?),

@@ -57,9 +57,7 @@ pub(crate) fn input_schema(tool: &Tool) -> String {
 
 /// The tool's `inputSchema` in the portable form, if nothing has to be left out of it.
 pub(crate) fn whole_input_schema(tool: &Tool) -> Option<String> {
-    Writer::new(DETAILS[0], false)
-        .arguments(tool, &Vec::from_iter(tool.offered()))
-        .filter(|_| tool.input_schema.is_none())
+    Writer::new(DETAILS[0], false).arguments(tool, &Vec::from_iter(tool.offered()))
 }
 
 /// The tool's `outputSchema`, as JSON of at most 8,000 bytes. It admits whatever the faithful schema does.

@@ -198,7 +198,7 @@ impl<'a> Shape<'a> {
         telling.map(|part| std::ptr::from_ref(*part).addr()).collect()
     }
 
-    pub(super) fn is_closed(&self) -> bool {
+    pub(crate) fn is_closed(&self) -> bool {
         match self.get("additionalProperties") {
             Some(others) => *others == Json::Bool(false),
             None => self.definitions.closed && self.get("properties").is_some(),

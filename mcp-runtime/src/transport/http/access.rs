@@ -93,11 +93,16 @@ impl Access {
         Ok(())
     }
 
-    pub(super) async fn caller(&self, headers: &HeaderMap, group: Option<Arc<[String]>>) -> Result<Caller, Denial> {
+    pub(super) async fn caller(
+        &self,
+        headers: &HeaderMap,
+        group: Option<Arc<[String]>>,
+        prefix: &str,
+    ) -> Result<Caller, Denial> {
         if !self.is_on() && group.is_none() && self.caller_headers.is_empty() {
             return Ok(Caller::default());
         }
-        let mut identity = if self.is_on() { self.identify(headers).await? } else { Identity::default() };
+        let mut identity = if self.is_on() { self.identify(headers, prefix).await? } else { Identity::default() };
         let mut next = 0;
         while let Some(scope) = identity.scopes.get(next) {
             let implied = self.implied.iter().filter(|(broad, _)| broad == scope).flat_map(|(_, narrow)| narrow);
@@ -114,7 +119,7 @@ impl Access {
         Ok(Caller(Some(Arc::new(Identity { group, ..identity }))))
     }
 
-    async fn identify(&self, headers: &HeaderMap) -> Result<Identity, Denial> {
+    async fn identify(&self, headers: &HeaderMap, prefix: &str) -> Result<Identity, Denial> {
         let given = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let (_, token) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or(Denial::Missing)?;
         let (token, hash) = (token.trim(), digest(&[token.trim().as_bytes()]));
@@ -124,14 +129,14 @@ impl Access {
         };
         let matches: Vec<_> = self.tokens.iter().filter(|(_, known)| known.hash().is_ok_and(is_given)).collect();
         if let Some((name, known)) = matches.first() {
-            let (subject, scopes) = (Some(name.clone()), known.scopes.clone());
-            return Ok(Identity { subject, scopes, key: format!("token:{name}"), ..Identity::default() });
+            let (subject, scopes, key) = (Some(name.clone()), known.scopes.clone(), format!("token:{name}"));
+            return Ok(Identity { subject, scopes, quota: Some(key.clone()), key, ..Identity::default() });
         }
         #[cfg(feature = "jwt")]
         if let Some(issuer) = &self.issuer {
-            return Box::pin(issuer.identify(token, &hash)).await;
+            return Box::pin(issuer.identify(token, &hash, prefix)).await;
         }
-        let _ = token;
+        let _ = (token, prefix);
         Err(Denial::Invalid("The token is not known"))
     }
 }

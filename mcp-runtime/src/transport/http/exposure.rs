@@ -20,6 +20,8 @@ pub(crate) struct Exposure {
     pub access: Access,
     /// Whether it may listen beyond this machine without inbound authentication.
     pub is_open: bool,
+    /// Whether some of its tools have been closed to callers without a scope.
+    pub requires_scopes: bool,
     /// The first step of each group's paths, and its tags.
     pub groups: Vec<(String, Arc<[String]>)>,
     /// Without `/mcp`.
@@ -57,16 +59,19 @@ impl Exposure {
                 })?;
                 issuer.audiences.push(format!("{base}/mcp"));
             }
-            issuer.audiences.extend(
-                self.public_url
-                    .iter()
-                    .flat_map(|base| self.groups.iter().map(move |(name, _)| format!("{base}/{name}/mcp"))),
-            );
+            issuer.group_audiences.extend(self.public_url.iter().flat_map(|base| {
+                self.groups.iter().map(move |(name, _)| (format!("/{name}"), format!("{base}/{name}/mcp")))
+            }));
         }
         self.access.check_ready()
     }
 
     pub fn check_address(&self, address: SocketAddr) -> Result<(), Error> {
+        if self.requires_scopes && !self.access.is_on() && !self.is_open {
+            return Err(Error::new(
+                "scopes are required, but no caller has to show any: give --token or --issuer, or accept that with --no-auth",
+            ));
+        }
         match address.ip().is_loopback() || self.is_open || self.access.is_on() {
             true => Ok(()),
             false => Err(Error::new(format!(
@@ -74,6 +79,19 @@ impl Exposure {
                  set up inbound authentication (--token, --issuer), or accept that with --no-auth"
             ))),
         }
+    }
+
+    /// Checks that it may take the place of `earlier`, and takes over what is worth keeping.
+    pub fn follow(&self, earlier: &Self) -> Result<(), Error> {
+        // Behind a proxy, a server on loopback is as exposed as any.
+        if earlier.access.is_on() && !self.access.is_on() && !self.is_open {
+            return Err(Error::new("it would let anyone in: keep a token or an issuer, or say `no_auth = true`"));
+        }
+        #[cfg(feature = "jwt")]
+        if let (Some(issuer), Some(earlier)) = (&self.access.issuer, &earlier.access.issuer) {
+            issuer.take_keys_of(earlier);
+        }
+        Ok(())
     }
 
     /// The group that a path belongs to, its first step (`/name`, or nothing) and the rest.

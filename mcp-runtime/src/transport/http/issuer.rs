@@ -29,6 +29,8 @@ const LEAST_PAUSE: Duration = Duration::from_secs(2);
 pub struct Issuer {
     pub(super) url: String,
     pub(super) audiences: Vec<String>,
+    /// Each is good only below its own path.
+    pub(super) group_audiences: Vec<(String, String)>,
     keys_url: Option<String>,
     state: Arc<State>,
 }
@@ -43,6 +45,7 @@ struct State {
 struct Keys {
     by_id: Arc<[(Option<String>, DecodingKey)]>,
     asked: Option<Instant>,
+    has_failed: bool,
 }
 
 fn secure(url: &str) -> Result<Url, Error> {
@@ -63,7 +66,7 @@ impl Issuer {
         secure(url)?;
         let checked = Mutex::new(Expiring::with_capacity(8 << 20));
         let state = Arc::new(State { keys: Mutex::default(), fetching: Arc::default(), checked });
-        Ok(Self { url: url.into(), audiences: Vec::new(), keys_url: None, state })
+        Ok(Self { url: url.into(), audiences: Vec::new(), group_audiences: Vec::new(), keys_url: None, state })
     }
 
     /// The `aud` that a token must have. Default: the server's public URL, with `/mcp`.
@@ -77,7 +80,16 @@ impl Issuer {
         Ok(Self { keys_url: Some(secure(url)?.into()), ..self })
     }
 
-    pub(super) async fn identify(&self, token: &str, hash: &[u8]) -> Result<Identity, Denial> {
+    /// So that a reload does not lock everyone out while the issuer is away.
+    pub(super) fn take_keys_of(&self, earlier: &Self) {
+        if (&self.url, &self.keys_url) == (&earlier.url, &earlier.keys_url) {
+            let keys = lock(&earlier.state.keys).clone();
+            *lock(&self.state.keys) = keys;
+        }
+    }
+
+    /// `prefix` is the path of the group that the request has come to, or empty.
+    pub(super) async fn identify(&self, token: &str, hash: &[u8], prefix: &str) -> Result<Identity, Denial> {
         let key = BASE64_STANDARD.encode(hash);
         let known = lock(&self.state.checked).get(&key).map(|(checked, _)| checked.clone());
         let (expires, identity) = match known {
@@ -93,6 +105,12 @@ impl Issuer {
                 checked
             }
         };
+        let of_group = self.group_audiences.iter().filter(|(path, _)| path == prefix).map(|(_, audience)| audience);
+        let meant_for =
+            || std::iter::once(&identity.claims["aud"]).chain(identity.claims["aud"].items()).filter_map(Json::as_str);
+        if !self.audiences.iter().chain(of_group).any(|audience| meant_for().any(|meant| meant == audience)) {
+            return Err(Denial::Invalid("The token is for another audience"));
+        }
         if expires > get_current_timestamp() { Ok(identity) } else { Err(Denial::Invalid("The token has expired")) }
     }
 
@@ -102,9 +120,9 @@ impl Issuer {
         let mut validation = Validation::new(header.alg);
         validation.set_required_spec_claims(&["exp", "iss", "aud"]);
         validation.set_issuer(&[&self.url]);
-        validation.set_audience(&self.audiences);
-        // The leeway is for an issuer whose clock is ahead. Expiry is checked again, exactly, for each request.
-        (validation.validate_nbf, validation.leeway) = (true, 30);
+
+        // The leeway is for an issuer whose clock is ahead. Audience and expiry are checked for each request.
+        (validation.validate_nbf, validation.validate_aud, validation.leeway) = (true, false, 30);
 
         let (keys, mut outcome) = (self.keys(header.kid.as_deref()).await?, Err(ErrorKind::InvalidSignature));
         for (_, key) in keys.iter().filter(|(id, _)| header.kid.is_none() || *id == header.kid) {
@@ -116,7 +134,7 @@ impl Issuer {
             Denial::Invalid(match kind {
                 ErrorKind::ExpiredSignature => "The token has expired",
                 ErrorKind::ImmatureSignature => "The token is not valid yet",
-                ErrorKind::InvalidAudience => "The token is for another audience",
+
                 ErrorKind::InvalidIssuer => "The token is from another issuer",
                 ErrorKind::MissingRequiredClaim(_) => "The token lacks exp, iss or aud",
                 _ => "The token is not signed with a key of the issuer",
@@ -129,10 +147,21 @@ impl Issuer {
         let granted =
             ["scope", "scp"].iter().flat_map(|claim| std::iter::once(&claims[*claim]).chain(claims[*claim].items()));
         let scopes = granted.filter_map(Json::as_str).flat_map(str::split_whitespace).map(String::from).collect();
-        let (expires, key) = (claims["exp"].as_f64().unwrap_or_default() as u64, format!("jwt:{subject}"));
+        // What one application has stored for a person is not for another to read.
+        let client = Json::from(claims.get("client_id").or(claims.get("azp")).cloned());
+        let (expires, quota) = (claims["exp"].as_f64().unwrap_or_default() as u64, format!("jwt:{subject}"));
+        let key = format!("{client}{quota}");
         Ok((
             expires,
-            Identity { subject: Some(subject), scopes, key, token: Some(token.into()), claims, ..Identity::default() },
+            Identity {
+                subject: Some(subject),
+                scopes,
+                key,
+                quota: Some(quota),
+                token: Some(token.into()),
+                claims,
+                ..Identity::default()
+            },
         ))
     }
 
@@ -154,13 +183,17 @@ impl Issuer {
                     .await
                     .map_err(|error| note(format_args!("warning: no keys from the issuer: {error}")));
                 let mut keys = lock(&issuer.state.keys);
-                *keys =
-                    Keys { by_id: fetched.unwrap_or_else(|()| Arc::clone(&keys.by_id)), asked: Some(Instant::now()) };
+                *keys = Keys {
+                    has_failed: fetched.is_err(),
+                    by_id: fetched.unwrap_or_else(|()| Arc::clone(&keys.by_id)),
+                    asked: Some(Instant::now()),
+                };
                 drop(turn);
             })
             .await;
         }
-        Some(Arc::clone(&lock(&self.state.keys).by_id)).filter(|keys| !keys.is_empty()).ok_or(Denial::NoKeys)
+        let keys = lock(&self.state.keys).clone();
+        if keys.has_failed && !has_wanted(&keys) { Err(Denial::NoKeys) } else { Ok(keys.by_id) }
     }
 
     async fn fetch_keys(&self) -> Result<Arc<[(Option<String>, DecodingKey)]>, Error> {

@@ -16,6 +16,7 @@ use tokio::sync::Semaphore;
 use super::{Never, Service};
 use crate::Error;
 
+const BACKLOG: u32 = 4096;
 const BUSY: &[u8] =
     b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
 
@@ -32,7 +33,7 @@ pub async fn listen(address: &str) -> Result<TcpListener, Error> {
         // On Windows this would let two servers share a port.
         socket.set_reuseaddr(cfg!(unix))?;
         socket.bind(resolved)?;
-        socket.listen(4096)
+        socket.listen(BACKLOG)
     };
     bind().map_err(|error| match error.kind() {
         ErrorKind::AddrInUse => {
@@ -43,7 +44,7 @@ pub async fn listen(address: &str) -> Result<TcpListener, Error> {
 }
 
 impl Service {
-    /// Serves HTTP until [`shut_down`](Self::shut_down), and then gives calls and tasks in flight one call deadline to finish.
+    /// Serves HTTP until [`shut_down`](Self::shut_down), and then gives calls and tasks in flight the longest call deadline to finish.
     pub async fn serve_http(&self, listener: TcpListener) -> Result<(), Error> {
         let address = listener.local_addr()?;
         self.exposure().check_address(address)?;
@@ -53,38 +54,56 @@ impl Service {
     async fn accept(self: Arc<Self>, listener: TcpListener, is_exposed: bool) {
         let limit = u32::try_from(self.core.limits.connections).unwrap_or(u32::MAX).min(1 << 24);
         let (places, mut closing) = (Arc::new(Semaphore::new(limit as usize)), self.closing.subscribe());
+        let take = |mut stream: TcpStream| match Arc::clone(&places).try_acquire_owned() {
+            Ok(place) => {
+                let service = Arc::clone(&self);
+                tokio::spawn(async move {
+                    service.converse(stream, is_exposed).await;
+                    drop(place);
+                });
+            }
+            Err(_) => {
+                self.core.policy.refused("too_many_connections");
+                tokio::spawn(async move { stream.write_all(BUSY).await });
+            }
+        };
         loop {
             let accepted = tokio::select! {
                 biased;
-                accepted = listener.accept() => accepted,
                 _ = closing.wait_for(|is_closing| *is_closing) => break,
+                accepted = listener.accept() => accepted,
             };
-            match (accepted, Arc::clone(&places).try_acquire_owned()) {
-                (Ok((stream, _)), Ok(place)) => {
-                    let service = Arc::clone(&self);
-                    tokio::spawn(async move {
-                        service.converse(stream, is_exposed).await;
-                        drop(place);
-                    });
-                }
-                (Ok((mut stream, _)), Err(_)) => drop(tokio::spawn(async move { stream.write_all(BUSY).await })),
+            match accepted {
+                Ok((stream, _)) => take(stream),
                 // Most likely out of file descriptors, which ending connections will free.
-                (Err(_), _) => tokio::time::sleep(Duration::from_millis(50)).await,
-            }
-            if *closing.borrow() {
-                break;
+                Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
             }
         }
-        drop(listener);
+        // Closing would reset the connections that wait to be accepted.
+        let waiting = listener
+            .into_std()
+            .map(|listener| Vec::from_iter(listener.incoming().take(BACKLOG as usize).map_while(Result::ok)));
+        let waiting = waiting
+            .into_iter()
+            .flatten()
+            .map(|stream| stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream)));
+        waiting.flatten().for_each(take);
         let drained = async {
             drop(places.acquire_many(limit).await);
             self.core.tasks.closed().await;
+            // In the handshake era a call goes on without its connection.
+            while self.core.policy.server_gate.running() > 0 {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
         };
-        let _ = tokio::time::timeout(self.core.limits.timeout + Duration::from_secs(1), drained).await;
+        let _ = tokio::time::timeout(self.grace(), drained).await;
     }
 
     async fn converse(&self, stream: TcpStream, is_exposed: bool) {
         let _ = stream.set_nodelay(true);
+        // A client that takes nothing of its answer must not hold that answer's memory for ever.
+        #[cfg(target_os = "linux")]
+        let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(self.core.limits.read_timeout));
         let respond = service_fn(|request| async move {
             let response = self.respond(request.map(Body::new), is_exposed).await;
             Ok::<_, Never>(if *self.closing.borrow() {

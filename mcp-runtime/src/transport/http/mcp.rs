@@ -42,6 +42,7 @@ impl Service {
                 Ok(bytes) => self.core.receive(&bytes, &peer, Some(&head.headers)),
                 Err(error) => return refusal(error),
             },
+            Method::GET if Session::check_revision(&head.headers).is_err() => Action::Nothing,
             Method::GET if self.core.can_change() && peer.session.exists() && streams() => {
                 let reply = self.core.notify_session(peer).map(|()| None).boxed();
                 return self
@@ -61,7 +62,7 @@ impl Service {
         };
         drop(peer);
         let mut exchange = match action {
-            Action::Nothing => return accepted(),
+            Action::Nothing => return Session::check_revision(&head.headers).map_or_else(refusal, |()| accepted()),
             Action::Reply(reply) => return self.whole(reply),
             Action::Greet(reply, session) => return with_header(self.whole(reply), "mcp-session-id", &session.id()),
             Action::Work(work) => Exchange::new(work, notifications),

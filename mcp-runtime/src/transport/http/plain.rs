@@ -54,8 +54,16 @@ impl Service {
     ) -> Result<Response<Body>, RpcError> {
         let entry = named(&self.core.shelf.current().tools, "tool", name, &caller)
             .map_err(|error| RpcError { status: if error.scopes.is_some() { 403 } else { 404 }, ..error })?;
+        if entry.tool.confirm {
+            return Err(RpcError::new(
+                0,
+                403,
+                format!("`{name}` needs a person's approval, which only an MCP client can ask for"),
+            ));
+        }
         let (head, body) = request.into_parts();
-        let body = self.read_json(&head.headers, body).await?;
+        let is_bare = axum::body::HttpBody::is_end_stream(&body) && !head.headers.contains_key(http::header::ORIGIN);
+        let body = if is_bare { Default::default() } else { self.read_json(&head.headers, body).await? };
         let text = std::str::from_utf8(&body).map_err(RpcError::invalid_request)?.trim_start_matches('\u{feff}');
         let parsed = Raw::parse(if text.is_empty() { "{}" } else { text }, self.core.limits.message_depth);
         let Json::Object(arguments) = parsed.map_err(RpcError::invalid_request)?.to_json() else {
@@ -64,7 +72,10 @@ impl Service {
 
         let mut call = self.core.policy.start(entry, arguments, caller, Default::default(), false);
         call.continue_trace(head.headers.get("traceparent").and_then(|value| value.to_str().ok()));
-        call.context.state().exchange = head.headers.contains_key("x-show-exchange").then(Vec::new);
+        // The exchange shows inner addresses and pinned values, which are not for every caller.
+        let caller = call.context.caller();
+        let may_see = caller.subject().is_none() || caller.scopes().iter().any(|scope| scope == "show-exchange");
+        call.context.state().exchange = (may_see && head.headers.contains_key("x-show-exchange")).then(Vec::new);
         let (outcome, mut text) = (call.outcome().await, String::new());
         let mut reply = ObjectWriter::new(&mut text);
         match &outcome {
@@ -79,6 +90,7 @@ impl Service {
             Err(ErrorKind::Busy { retry_after }) => {
                 with_header(reply, "retry-after", &retry_after.as_secs().to_string())
             }
+            Err(ErrorKind::Unavailable) => with_header(reply, "retry-after", "2"),
             _ => reply,
         })
     }
@@ -103,6 +115,7 @@ fn status_of(error: &ToolError) -> u16 {
         ErrorKind::Denied | ErrorKind::Protocol { code: -32021, .. } => 403,
         ErrorKind::NotFound => 404,
         ErrorKind::Busy { .. } => 429,
+        ErrorKind::Unavailable => 503,
         ErrorKind::Timeout => 504,
         // A 401 or 403 of the upstream is about this server's credential, not the caller's.
         ErrorKind::Upstream { status: Some(status @ (400 | 404 | 409 | 410 | 412 | 413 | 422 | 429)) } => *status,

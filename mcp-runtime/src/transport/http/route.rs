@@ -46,6 +46,19 @@ impl Service {
 
     /// `is_exposed`: whether it listens beyond this machine.
     pub(super) async fn respond(&self, request: Request<Body>, is_exposed: bool) -> Response<Body> {
+        let has_body = !axum::body::HttpBody::is_end_stream(request.body());
+        let answer = self.guard(request, is_exposed).await;
+        match answer.status().as_u16() {
+            401 => self.core.policy.refused("unauthorized"),
+            403 => self.core.policy.refused("forbidden"),
+            _ => {}
+        }
+        // These may leave the body unread, after which the connection cannot be used again.
+        let is_early = matches!(answer.status().as_u16(), 401..=415 | 503);
+        if has_body && is_early { with_header(answer, "connection", "close") } else { answer }
+    }
+
+    async fn guard(&self, request: Request<Body>, is_exposed: bool) -> Response<Body> {
         let exposure = self.exposure();
         if let Err(problem) = exposure.guard.check(&request, is_exposed, exposure.access.is_on()) {
             return refusal(RpcError::new(-32600, 403, problem));
@@ -88,7 +101,7 @@ impl Service {
         };
         let wants_json = path == "/"
             && request.headers().get(ACCEPT).is_some_and(|kinds| kinds.as_bytes().starts_with(b"application/json"));
-        let caller = match exposure.access.caller(request.headers(), group).await {
+        let caller = match exposure.access.caller(request.headers(), group, prefix).await {
             Ok(caller) => caller,
             Err(denial) => {
                 let answer = match path {
@@ -100,7 +113,9 @@ impl Service {
                     Denial::Invalid(why) => {
                         challenge(answer, &[("error", "invalid_token"), ("error_description", why)])
                     }
-                    _ => challenge(answer, &[]),
+                    Denial::Missing => challenge(answer, &[]),
+                    #[cfg(feature = "jwt")]
+                    Denial::NoKeys => with_header(answer, "retry-after", "2"),
                 };
             }
         };

@@ -173,7 +173,12 @@ impl Http {
     }
 
     pub async fn send(&self, body: &str, headers: &[(&str, &str)]) -> HttpReply {
-        HttpReply::of(self.post("/mcp", body, headers)).await
+        let reply = HttpReply::of(self.post("/mcp", body, headers)).await;
+        let stated = headers.iter().find(|(name, _)| *name == "mcp-session-id").and_then(|(_, id)| id.get(..10));
+        if let (Some(revision @ "2025-11-25"), Ok(request)) = (stated, body.parse::<Json>()) {
+            reply.messages.iter().for_each(|message| record(revision, &request["method"].to_plain(), message));
+        }
+        reply
     }
 
     pub fn modern_request(
