@@ -38,7 +38,13 @@ fn has_optional(shape: &Shape<'_>, differs: &dyn Fn(&Shape) -> bool, seen: &mut 
     let objects = Vec::from_iter(
         shape.branches().into_iter().flatten().filter(|branch| branch.likely_types().contains(Types::OBJECT)),
     );
-    if objects.len() > 1 && objects.iter().any(|object| object.member_schemas().len() > object.required().len()) {
+    let is_tagged = |object: &Shape| {
+        object.members().iter().any(|(_, member)| member.values().is_some_and(|values| values.len() == 1))
+    };
+    if objects.len() > 1
+        && !objects.iter().all(is_tagged)
+        && objects.iter().any(|object| object.member_schemas().len() > object.required().len())
+    {
         return true;
     }
     let (required, mut members) = (shape.required(), shape.members());

@@ -37,8 +37,8 @@ impl Call {
             .map_err(|error| Error::new(error.message))?;
         let arguments = self.arguments(&entry.tool, words)?;
         let (entry, arguments) = entry.target(arguments, &Caller::default());
-        // A built-in tool that leads to no other sends nothing anyway.
-        if self.dry_run && !entry.tool.is_built_in {
+        // One that should lead to another and does not is run, to say why.
+        if self.dry_run && entry.leads_to.is_none() {
             let shown = entry
                 .checker()
                 .and_then(|checker| checker.check(&entry.tool, arguments))

@@ -11,7 +11,7 @@ use crate::tool::check::Checker;
 use crate::tool::{Caller, Environment, Kind, Returns, Tool, ToolError};
 use crate::{Error, lock};
 
-type Lead = dyn Fn(&Object, &Caller) -> Option<(Arc<Entry>, Object)> + Send + Sync;
+pub(crate) type Lead = dyn Fn(&Object, &Caller) -> Option<(Arc<Entry>, Object)> + Send + Sync;
 
 pub(crate) struct Entry {
     pub tool: Tool,
@@ -21,7 +21,7 @@ pub(crate) struct Entry {
     pub upstream_gate: Option<Arc<Gate>>,
     pub is_wrapped: bool,
     /// For a tool whose calls stand for calls of others: which, with what arguments.
-    leads_to: Option<Box<Lead>>,
+    pub leads_to: Option<Box<Lead>>,
     // Both wait for their first use: most of a large API's tools are never called.
     checker: OnceLock<Result<Checker, ToolError>>,
     definition: OnceLock<String>,

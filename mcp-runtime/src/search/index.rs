@@ -17,6 +17,8 @@ pub(super) struct Index {
     postings: HashMap<String, Vec<(usize, f32)>>,
     /// For each tool, the terms that say what it is, and how much each says.
     heads: Vec<Vec<(String, f32)>>,
+    /// For each tool, the terms of the thing that it acts on: the end of its route.
+    subjects: Vec<Vec<String>>,
     intents: Vec<Option<Intent>>,
     /// Tools with one route are told apart by intent alone.
     routes: Vec<String>,
@@ -46,6 +48,11 @@ fn texts(tool: &Tool) -> Vec<(String, f32, bool)> {
         ]);
     }
     texts.extend((!is_named_by_route).then(|| (tool.name.clone(), 0.9, true)));
+    // People shorten long names to their initials, as in `VM` and `CRD`.
+    let mut words = terms::tokens(&tool.name);
+    words.retain(|word| !Intent::is_plain_verb(word));
+    let initials: Vec<char> = words.iter().filter_map(|word| word.chars().next()).collect();
+    texts.extend(initials.len().checked_sub(3).map(|start| (String::from_iter(&initials[start..]), 0.5, false)));
     for argument in tool.offered().take(200) {
         let shape = Shape::of(&argument.schema, &tool.definitions);
         let inner = shape.child("items").unwrap_or_else(|| shape.clone());
@@ -94,6 +101,12 @@ impl Index {
                 }
             }
             index.heads.push(head);
+            let route = tool.endpoint.as_ref().and_then(|endpoint| endpoint.route.split(['?', '#']).next());
+            let subject =
+                route.and_then(|route| route.rsplit('/').find(|segment| !segment.is_empty() && !segment.contains('{')));
+            let terms =
+                terms::tokens(subject.unwrap_or(&tool.name)).into_iter().filter_map(|token| terms::term(&token));
+            index.subjects.push(terms.filter(|term| !Intent::is_plain_verb(term)).collect());
             index.intents.push(Intent::of_tool(tool));
             index.routes.push(tool.endpoint.as_ref().map_or(&tool.name, |endpoint| &endpoint.route).clone());
         }
@@ -126,7 +139,9 @@ impl Index {
                 .map(|(_, postings, _)| rarity(postings, count))
                 .reduce(f32::max);
             for (term, postings, likeness) in matches {
-                let plainness = if Intent::is_plain_verb(term) { 0.4 } else { 1.0 };
+                let is_plain = Intent::is_plain_verb(term)
+                    || (likeness < 1.0 && idea.first().is_some_and(|(word, _)| Intent::is_plain_verb(word)));
+                let plainness = if is_plain { 0.3 } else { 1.0 };
                 let weight = plainness * likeness * rarity(postings, count).min(most.unwrap_or(f32::MAX) + 0.5);
                 postings.iter().for_each(|(tool, strength)| best[*tool] = best[*tool].max(weight * strength));
                 asked.entry(term).and_modify(|known| *known = known.max(likeness)).or_insert(likeness);
@@ -134,9 +149,13 @@ impl Index {
             scores.iter_mut().zip(best).for_each(|(score, best)| *score += best);
         }
         let wanted = Intent::of_query(query);
-        for ((score, head), intent) in scores.iter_mut().zip(&self.heads).zip(&self.intents) {
+        for (tool, score) in scores.iter_mut().enumerate().filter(|(_, score)| **score > 0.0) {
+            let (head, subject, intent) = (&self.heads[tool], &self.subjects[tool], &self.intents[tool]);
             let covered: f32 = head.iter().filter_map(|(term, weight)| Some(weight * asked.get(term.as_str())?)).sum();
-            *score *= 1.0 + 0.8 * covered / head.iter().map(|(_, weight)| weight).sum::<f32>().max(0.01);
+            let named: f32 = subject.iter().filter_map(|term| asked.get(term.as_str())).sum();
+            *score *= 1.0
+                + 0.45 * named / subject.len().max(1) as f32
+                + 0.6 * covered / head.iter().map(|(_, weight)| weight).sum::<f32>().max(0.01);
             *score *= Intent::fit(&wanted, *intent);
         }
         let best_first = |scores: &[f32]| {

@@ -18,13 +18,13 @@ const VERBS: [(&[Intent], &str); 6] = [
     (
         &[Read],
         "get list show read fetch retrieve view see display find search look lookup inspect describe check browse count \
-               download query what which who where when why how is are does did has have whats tail \
+               download query what which who where when why how whose is are am does did has have whats tail \
                查询 获取 查看 查找 搜索 列出 列表 详情 哪些 多少 看看",
     ),
     (
         &[Create],
         "create add new insert register provision open file submit define generate post send upload invite publish \
-                 schedule record buy order book write attach issue spin place leave reserve allocate 创建 新增 添加 新建 增加 上传 发送",
+                 schedule record buy order book write attach issue spin place leave reserve allocate say import trigger request 创建 新增 添加 新建 增加 上传 发送 录入",
     ),
     (
         &[Update],
@@ -51,6 +51,13 @@ fn intents_of(word: &str) -> Option<&'static [Intent]> {
     VERBS.iter().find(|(_, words)| words.split_whitespace().any(|known| known == word)).map(|(intents, _)| *intents)
 }
 
+/// A first word that an object follows is a verb, and the verbs that only read are known.
+fn is_command(words: &[String]) -> bool {
+    let is_among = |at: usize, list: &str| words.get(at).is_some_and(|word| list.split(' ').any(|known| known == word));
+    let starts_object = |at: usize| is_among(at, "a an the this that all my our me another someone everyone");
+    starts_object(1) || (is_among(1, "up out off on down back") && starts_object(2))
+}
+
 impl Intent {
     /// By its first verb; empty if it has none.
     pub fn of_query(query: &str) -> Vec<Self> {
@@ -58,6 +65,7 @@ impl Intent {
             &query
                 .to_lowercase()
                 .replace("get rid", "rid")
+                .replace("give up", "rid")
                 .replace("how do i", "")
                 .replace("how to", "")
                 .replace("how can i", ""),
@@ -65,9 +73,10 @@ impl Intent {
         let verbs = words.iter().enumerate().filter_map(|(at, word)| Some((at, intents_of(word)?)));
         // Further in, such a word is as likely a noun, or part of a clause.
         verbs
-            .filter(|(at, _)| *at < 4 || !words[*at].is_ascii())
+            .filter(|(at, _)| *at == 0 || (*at < 4 && !is_command(&words)) || !words[*at].is_ascii())
             .map(|(_, intents)| intents.to_vec())
             .next()
+            .or_else(|| is_command(&words).then(|| vec![Create, Update, Delete]))
             .unwrap_or_default()
     }
 
@@ -87,7 +96,7 @@ impl Intent {
 
     /// Whether a word or its stem says nothing but an intent.
     pub fn is_plain_verb(word: &str) -> bool {
-        "get list read retrieve retriev create creat add update updat edit patch put replace replac delete delet remove remov destroy"
+        "get list read retrieve retriev create creat add new update updat edit patch put replace replac delete delet remove remov destroy"
             .split(' ')
             .any(|plain| plain == word)
     }
@@ -96,10 +105,10 @@ impl Intent {
     pub fn fit(wanted: &[Self], own: Option<Self>) -> f32 {
         match own {
             _ if wanted.is_empty() => {
-                if own == Some(Delete) {
-                    0.85
-                } else {
+                if own == Some(Read) {
                     1.0
+                } else {
+                    0.9
                 }
             }
             Some(own) if wanted.contains(&own) => 1.0,

@@ -41,7 +41,15 @@ fn is_unspaced(character: char) -> bool {
 
 /// Words, and of unspaced text each character and each pair of them.
 pub(super) fn tokens(text: &str) -> Vec<String> {
-    let mut tokens = words(&text.replace(is_unspaced, " "));
+    // The plural of an abbreviation would be split before its last capital.
+    let singular = |word: &str| {
+        word.strip_suffix('s')
+            .filter(|stem| stem.len() > 1 && stem.bytes().all(|byte| byte.is_ascii_uppercase()))
+            .unwrap_or(word)
+            .to_owned()
+    };
+    let mut tokens: Vec<String> =
+        text.split(|c: char| is_unspaced(c) || !c.is_alphanumeric()).flat_map(|word| words(&singular(word))).collect();
     for run in text.split(|character| !is_unspaced(character)).filter(|run| !run.is_empty()) {
         let characters: Vec<char> = run.chars().collect();
         tokens.extend(characters.windows(2).chain(characters.chunks(1)).map(String::from_iter));
