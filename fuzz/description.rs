@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use mcp_runtime::{Json, Server, Upstream, json};
 use tokio::runtime::{Builder, Runtime};
 
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Builder::new_current_thread().enable_time().start_paused(true).build().unwrap());
+static RUNTIME: LazyLock<Runtime> =
+    LazyLock::new(|| Builder::new_current_thread().enable_time().start_paused(true).build().unwrap());
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let Ok(mut api) = mcp_import::Api::parse(text) else { return };

@@ -36,8 +36,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // A stateless request must repeat parts of itself in headers.
     if let Some(message) = str::from_utf8(bytes).ok().and_then(|text| Raw::parse(text, 100).ok()) {
         let version = "/params/_meta/io.modelcontextprotocol~1protocolVersion";
-        for (name, pointer) in [("mcp-protocol-version", version), ("mcp-method", "/method"), ("mcp-name", "/params/name")] {
-            let value = message.pointer(pointer).and_then(|value| value.to_plain().parse::<axum::http::HeaderValue>().ok());
+        for (name, pointer) in
+            [("mcp-protocol-version", version), ("mcp-method", "/method"), ("mcp-name", "/params/name")]
+        {
+            let value =
+                message.pointer(pointer).and_then(|value| value.to_plain().parse::<axum::http::HeaderValue>().ok());
             request = value.into_iter().fold(request, |request, value| request.header(name, value));
         }
     }

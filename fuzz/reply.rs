@@ -28,8 +28,11 @@ static SERVER: LazyLock<(Runtime, Client)> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let [kind, link, fields, tool, body] = bytes.splitn(5, |byte| *byte == b'\n').collect::<Vec<_>>()[..] else { return };
-    let headers = [("content-type", kind), ("link", link)].map(|(name, value)| Some((name.parse().ok()?, HeaderValue::from_bytes(value).ok()?)));
+    let [kind, link, fields, tool, body] = bytes.splitn(5, |byte| *byte == b'\n').collect::<Vec<_>>()[..] else {
+        return;
+    };
+    let headers = [("content-type", kind), ("link", link)]
+        .map(|(name, value)| Some((name.parse().ok()?, HeaderValue::from_bytes(value).ok()?)));
     *REPLY.lock().unwrap() = Some((headers.into_iter().flatten().collect(), body.into()));
     SERVER.0.block_on(async {
         let arguments = json!({"_fields": [String::from_utf8_lossy(fields)]});

@@ -41,10 +41,12 @@ fn has_optional(shape: &Shape<'_>, differs: &dyn Fn(&Shape) -> bool, seen: &mut 
     let is_tagged = |object: &Shape| {
         object.members().iter().any(|(_, member)| member.values().is_some_and(|values| values.len() == 1))
     };
-    if objects.len() > 1
-        && !objects.iter().all(is_tagged)
-        && objects.iter().any(|object| object.member_schemas().len() > object.required().len())
-    {
+    let could_pass = |(at, object): (usize, &Shape)| {
+        let members = object.member_schemas();
+        let takes_it = |(other, sibling): (usize, &Shape)| other != at && !is_tagged(sibling) && sibling.required().iter().all(|name| members.contains_key(name));
+        members.len() > object.required().len() && objects.iter().enumerate().any(takes_it)
+    };
+    if objects.iter().enumerate().any(could_pass) {
         return true;
     }
     let (required, mut members) = (shape.required(), shape.members());

@@ -316,3 +316,19 @@ impl Core {
         }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_of_format_1_opens_whole() {
+        let stored = include_str!("../../../tests/stored/task-1.json").trim();
+        let record: Record = serde_json::from_str(stored).unwrap();
+        let mut task = String::new();
+        record.write(&mut ObjectWriter::new(&mut task));
+        let (task, stored): (Json, Json) = (task.parse().unwrap(), stored.parse().unwrap());
+        assert_eq!((&task["result"], task["status"].as_str()), (&stored["outcome"], Some("completed")));
+        assert_eq!(task["lastUpdatedAt"].as_str(), Some("2027-01-02T14:26:44.000Z"));
+    }
+}
