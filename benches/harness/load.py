@@ -99,7 +99,7 @@ def drive(command: Command, **pipes: object) -> dict:
 
 @contextmanager
 def profiled(pid: int, file: Path) -> Iterator[None]:
-    record = ["perf", "record", "--freq", 999, "--call-graph", "dwarf", "--pid", pid, "--output", file]
+    record = ["perf", "record", "--freq", 2999, "--call-graph", "dwarf", "--pid", pid, "--output", file]
     with running(pinned(CORES[-1:], record)) as perf:
         yield
         perf.send_signal(signal.SIGINT)
