@@ -43,7 +43,9 @@ fn has_optional(shape: &Shape<'_>, differs: &dyn Fn(&Shape) -> bool, seen: &mut 
     };
     let could_pass = |(at, object): (usize, &Shape)| {
         let members = object.member_schemas();
-        let takes_it = |(other, sibling): (usize, &Shape)| other != at && !is_tagged(sibling) && sibling.required().iter().all(|name| members.contains_key(name));
+        let takes_it = |(other, sibling): (usize, &Shape)| {
+            other != at && !is_tagged(sibling) && sibling.required().iter().all(|name| members.contains_key(name))
+        };
         members.len() > object.required().len() && objects.iter().enumerate().any(takes_it)
     };
     if objects.iter().enumerate().any(could_pass) {

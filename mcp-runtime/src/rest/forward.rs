@@ -26,7 +26,7 @@ pub(crate) fn attach(mut tool: Tool, upstream: &Upstream) -> Result<Tool, Error>
         tool.endpoint.is_some() || tool.needs.iter().any(|(state, _)| *state == TypeId::of::<Upstream>());
     let Some(endpoint) = tool.endpoint.clone() else { return Ok(tool) };
     tool.place_arguments();
- tool.validate()?;
+    tool.validate()?;
     check_declaration(&tool, &endpoint)?;
     // The model must not be able to replace what the configuration sends.
     tool.arguments.retain(|argument| {
