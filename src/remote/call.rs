@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use mcp_runtime::json::Object;
 use mcp_runtime::{Content, Context, Json, Output, ToolError};
 use rmcp::model::CallToolResponse;
@@ -133,7 +132,7 @@ fn rounded_number(value: &Json) -> Option<&Json> {
 fn content(block: &Json) -> Content {
     let inner = block.get("resource").unwrap_or(block);
     let text = |key: &str| inner[key].as_str().unwrap_or_default().to_owned();
-    let bytes = |key: &str| BASE64_STANDARD.decode(text(key)).unwrap_or_else(|_| text(key).into());
+    let bytes = |key: &str| base64_simd::STANDARD.decode_to_vec(text(key)).unwrap_or_else(|_| text(key).into());
     match block["type"].as_str() {
         Some("image") => Content::image(bytes("data"), text("mimeType")),
         Some("audio") => Content::audio(bytes("data"), text("mimeType")),

@@ -4,12 +4,18 @@
 //! So `serde_json` decides what is valid, [`Raw`] walks valid text in place, and [`Json`] is the tree for the
 //! few values that have to be changed.
 
+mod cursor;
+mod object;
 mod raw;
+mod scan;
 mod tree;
 mod write;
 
+pub(crate) use cursor::Cursor;
+pub(crate) use object::Members;
+pub use object::Object;
 pub use raw::Raw;
-pub use tree::{Json, Number, Object};
+pub use tree::{Json, Number};
 pub(crate) use write::{ObjectWriter, push_compact, push_escaped, push_list, push_string};
 
 /// One step of a JSON pointer (RFC 6901), escaped.

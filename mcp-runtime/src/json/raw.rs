@@ -2,7 +2,8 @@ use std::borrow::Cow;
 
 use serde::de::{Error as _, IgnoredAny};
 
-use super::{Json, Number, Object, steps};
+use super::scan::{end_of_container, end_of_string};
+use super::{Cursor, Json, steps};
 
 /// The text of one valid JSON value, read in place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +57,7 @@ impl<'a> Raw<'a> {
 
     /// The content of a string.
     pub fn as_str(self) -> Option<Cow<'a, str>> {
-        self.is_string().then(|| unquote(self.0))
+        self.is_string().then(|| Cursor::new(self).string())
     }
 
     /// The content of a string, or any other value as it was written.
@@ -66,13 +67,14 @@ impl<'a> Raw<'a> {
 
     /// The members of an object; none for any other value.
     pub fn members(self) -> impl Iterator<Item = (Cow<'a, str>, Raw<'a>)> {
-        let mut parts = self.parts(self.is_object());
-        std::iter::from_fn(move || Some((unquote(parts.next()?.0), parts.next()?)))
+        let mut cursor = self.inside(b'{');
+        std::iter::from_fn(move || Some((cursor.next_key()?, cursor.value())))
     }
 
     /// The items of an array; none for any other value.
     pub fn items(self) -> impl Iterator<Item = Raw<'a>> {
-        self.parts(self.is_array())
+        let mut cursor = self.inside(b'[');
+        std::iter::from_fn(move || cursor.has_next().then(|| cursor.value()))
     }
 
     /// The member called `key`.
@@ -90,7 +92,7 @@ impl<'a> Raw<'a> {
 
     /// Builds the tree. Of two members with one name the last counts.
     pub fn to_json(self) -> Json {
-        build(self.0, &mut 0)
+        Cursor::new(self).tree()
     }
 
     /// The text without white space between its tokens.
@@ -115,101 +117,8 @@ impl<'a> Raw<'a> {
         })
     }
 
-    /// The values directly inside a container: its items, or its keys and values in turn.
-    fn parts(self, is_container: bool) -> impl Iterator<Item = Raw<'a>> {
-        let mut at = if is_container { 1 } else { self.0.len() };
-        std::iter::from_fn(move || {
-            let start = next_value(self.0.as_bytes(), &mut at)?;
-            at = end_of_value(self.0.as_bytes(), start);
-            Some(Raw(&self.0[start..at]))
-        })
+    fn inside(self, bracket: u8) -> Cursor<'a> {
+        let mut cursor = Cursor::new(self);
+        if cursor.enter(bracket) { cursor } else { Cursor::new(Raw("")) }
     }
-}
-
-/// Moves to the start of the next value in a container, or to the container's closing bracket.
-fn next_value(bytes: &[u8], at: &mut usize) -> Option<usize> {
-    loop {
-        match bytes.get(*at)? {
-            b'}' | b']' => return None,
-            b',' | b':' | ..=b' ' => *at += 1,
-            _ => return Some(*at),
-        }
-    }
-}
-
-fn end_of_value(bytes: &[u8], start: usize) -> usize {
-    match bytes[start] {
-        b'"' => end_of_string(bytes, start),
-        b'[' | b'{' => end_of_container(bytes, start, usize::MAX).unwrap_or(bytes.len()),
-        _ => {
-            let length = bytes[start..].iter().position(|byte| matches!(byte, b',' | b'}' | b']' | ..=b' '));
-            length.map_or(bytes.len(), |length| start + length)
-        }
-    }
-}
-
-pub(super) fn end_of_string(bytes: &[u8], start: usize) -> usize {
-    let mut at = start + 1;
-    while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        if bytes[at + found] == b'"' {
-            return at + found + 1;
-        }
-        at += found + 2;
-    }
-    bytes.len()
-}
-
-/// `None` if the container is nested deeper than `limit`.
-fn end_of_container(bytes: &[u8], start: usize, limit: usize) -> Option<usize> {
-    let (mut at, mut depth) = (start, 0);
-    while let Some(byte) = bytes.get(at) {
-        match byte {
-            b'"' => at = end_of_string(bytes, at) - 1,
-            b'[' | b'{' if depth == limit => return None,
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' if depth == 1 => return Some(at + 1),
-            b']' | b'}' => depth -= 1,
-            _ => {}
-        }
-        at += 1;
-    }
-    Some(bytes.len())
-}
-
-fn unquote(quoted: &str) -> Cow<'_, str> {
-    let inside = &quoted[1..quoted.len() - 1];
-    if !inside.contains('\\') {
-        return Cow::Borrowed(inside);
-    }
-    // Half a surrogate pair is valid JSON but no character.
-    let mended = super::write::without_lone_surrogates(quoted);
-    serde_json::from_str(&mended).map_or(Cow::Borrowed(inside), Cow::Owned)
-}
-
-/// One pass over the text, where going through `members` would read it once for each level.
-fn build(text: &str, at: &mut usize) -> Json {
-    let (bytes, start) = (text.as_bytes(), *at);
-    if !matches!(bytes[start], b'[' | b'{') {
-        *at = end_of_value(bytes, start);
-        return match &text[start..*at] {
-            "null" => Json::Null,
-            "true" => Json::Bool(true),
-            "false" => Json::Bool(false),
-            quoted if quoted.starts_with('"') => Json::String(unquote(quoted).into_owned()),
-            digits => Json::Number(Number(digits.into())),
-        };
-    }
-    *at += 1;
-    let mut parts = std::iter::from_fn(|| next_value(bytes, at).map(|_| build(text, at)));
-    let container = if bytes[start] == b'[' {
-        Json::Array(parts.collect())
-    } else {
-        let mut object = Object::new();
-        while let (Some(Json::String(key)), Some(value)) = (parts.next(), parts.next()) {
-            object.insert(key, value);
-        }
-        Json::Object(object)
-    };
-    *at += 1;
-    container
 }

@@ -2,13 +2,13 @@ use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
-use indexmap::IndexMap;
+use compact_str::CompactString;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{ObjectWriter, Raw, push_list, push_string, steps};
+use super::{Object, Raw, push_list, push_string, steps};
 
 /// A JSON value whose numbers keep their digits and whose objects keep their order.
 ///
@@ -27,11 +27,7 @@ pub enum Json {
 
 /// A JSON number, as it was written.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Number(pub(super) Box<str>);
-
-/// The members of a JSON object, in order.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Object(Box<IndexMap<String, Json>>);
+pub struct Number(pub(super) CompactString);
 
 impl Json {
     /// How deep `parse` lets a value nest.
@@ -138,8 +134,8 @@ impl Json {
         match self {
             Self::Array(items) => items.iter_mut().for_each(Self::sort_keys),
             Self::Object(object) => {
-                object.0.sort_keys();
-                object.0.values_mut().for_each(Self::sort_keys);
+                object.sort_keys();
+                object.iter_mut().for_each(|(_, member)| member.sort_keys());
             }
             _ => {}
         }
@@ -205,77 +201,6 @@ impl Number {
     pub(crate) fn rounded(&self) -> serde_json::Number {
         let beyond_floats = || serde_json::Number::from_f64(if self.0.starts_with('-') { f64::MIN } else { f64::MAX });
         self.0.parse().ok().or_else(beyond_floats).unwrap_or_else(|| 0.into())
-    }
-}
-
-impl Object {
-    /// An object with no members.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// How many members there are.
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    /// Whether there are no members.
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// The member called `key`.
-    pub fn get(&self, key: &str) -> Option<&Json> {
-        // Comparing a few short keys is quicker than hashing one.
-        match self.0.len() {
-            ..=8 => self.0.iter().find_map(|(name, value)| (name == key).then_some(value)),
-            _ => self.0.get(key),
-        }
-    }
-
-    /// The member called `key`, to change it.
-    pub fn get_mut(&mut self, key: &str) -> Option<&mut Json> {
-        self.0.get_mut(key)
-    }
-
-    /// Sets a member. One that exists keeps its position.
-    pub fn insert(&mut self, key: impl Into<String>, value: impl Into<Json>) {
-        self.0.insert(key.into(), value.into());
-    }
-
-    /// Takes a member out.
-    pub fn remove(&mut self, key: &str) -> Option<Json> {
-        self.0.shift_remove(key)
-    }
-
-    /// Keeps the members for which `keep` holds.
-    pub fn retain(&mut self, mut keep: impl FnMut(&str, &mut Json) -> bool) {
-        self.0.retain(|key, value| keep(key, value));
-    }
-
-    /// The members, in order.
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &Json)> {
-        self.0.iter().map(|(key, value)| (key.as_str(), value))
-    }
-
-    /// The members, in order, to change their values.
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&str, &mut Json)> {
-        self.0.iter_mut().map(|(key, value)| (key.as_str(), value))
-    }
-
-    pub(crate) fn push_to(&self, out: &mut String) {
-        let mut writer = ObjectWriter::new(out);
-        self.iter().for_each(|(key, value)| _ = writer.json(key, value));
-    }
-
-    pub(crate) fn entries(&self) -> indexmap::map::Iter<'_, String, Json> {
-        self.0.iter()
-    }
-}
-
-impl<K: Into<String>> FromIterator<(K, Json)> for Object {
-    fn from_iter<I: IntoIterator<Item = (K, Json)>>(members: I) -> Self {
-        Self(Box::new(members.into_iter().map(|(key, value)| (key.into(), value)).collect()))
     }
 }
 

@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use super::raw::end_of_string;
+use super::scan::{end_of_string, next_to_escape};
 use super::{Json, Raw};
 
 /// Appends `text` as a JSON string.
@@ -17,19 +17,20 @@ pub(crate) fn push_string(out: &mut String, text: &str) {
 /// straight into the message, where `serde_json` would need a buffer that is then checked as UTF-8 again.
 pub(crate) fn push_escaped(out: &mut String, text: &str) {
     let mut written = 0;
-    for (at, byte) in text.bytes().enumerate().filter(|(_, byte)| matches!(byte, b'"' | b'\\' | ..b' ')) {
+    loop {
+        let at = next_to_escape(text.as_bytes(), written);
         out.push_str(&text[written..at]);
-        match byte {
-            b'"' => out.push_str("\\\""),
-            b'\\' => out.push_str("\\\\"),
-            b'\n' => out.push_str("\\n"),
-            b'\r' => out.push_str("\\r"),
-            b'\t' => out.push_str("\\t"),
-            _ => out.push_str(&format!("\\u{byte:04x}")),
+        match text.as_bytes().get(at) {
+            None => return,
+            Some(b'"') => out.push_str("\\\""),
+            Some(b'\\') => out.push_str("\\\\"),
+            Some(b'\n') => out.push_str("\\n"),
+            Some(b'\r') => out.push_str("\\r"),
+            Some(b'\t') => out.push_str("\\t"),
+            Some(byte) => out.push_str(&format!("\\u{byte:04x}")),
         }
         written = at + 1;
     }
-    out.push_str(&text[written..]);
 }
 
 /// Appends `value` without the white space between its tokens.

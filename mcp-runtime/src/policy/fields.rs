@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::json::{ObjectWriter, Raw, push_compact, push_list};
+use crate::json::{Cursor, ObjectWriter, Raw, push_compact};
 use crate::text::listing;
 
 /// Dotted paths, as a tree. A node without children keeps all that is below it.
@@ -47,7 +47,7 @@ impl Fields {
             self = inner.clone();
         }
         let mut out = String::new();
-        self.write(&mut out, value, 0);
+        self.write(&mut out, &mut Cursor::new(value), 0);
         (out, self.warning(""))
     }
 
@@ -62,20 +62,27 @@ impl Fields {
         }
     }
 
-    fn write(&mut self, out: &mut String, value: Raw<'_>, depth: usize) {
+    fn write(&mut self, out: &mut String, cursor: &mut Cursor<'_>, depth: usize) {
         self.was_found = true;
-        if self.is_whole || depth > MAX_DEPTH || !(value.is_array() || value.is_object()) {
-            push_compact(out, value);
-        } else if value.is_array() {
-            push_list(out, value.items(), |out, item| self.write(out, item, depth + 1));
-        } else {
-            self.known.get_or_insert_with(|| listing(value.members().map(|(name, _)| name), 60));
+        let (chooses, mut start) = (!self.is_whole && depth <= MAX_DEPTH, *cursor);
+        if chooses && cursor.enter(b'[') {
+            out.push('[');
+            while cursor.has_next() {
+                out.extend((!out.ends_with('[')).then_some(','));
+                self.write(out, cursor, depth + 1);
+            }
+            out.push(']');
+        } else if chooses && cursor.enter(b'{') {
+            self.known.get_or_insert_with(|| listing(start.value().members().map(|(name, _)| name), 60));
             let mut object = ObjectWriter::new(out);
-            for (name, member) in value.members() {
-                if let Some(child) = self.child(&name) {
-                    child.write(object.key(&name), member, depth + 1);
+            while let Some(name) = cursor.next_key() {
+                match self.child(&name) {
+                    Some(child) => child.write(object.key(&name), cursor, depth + 1),
+                    None => _ = cursor.value(),
                 }
             }
+        } else {
+            push_compact(out, cursor.value());
         }
     }
 

@@ -1,4 +1,3 @@
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::digest::{Context, SHA256};
 
@@ -30,11 +29,11 @@ impl Sealer {
     pub fn seal(&self, content: String, binding: &[u8]) -> Option<String> {
         let (nonce, mut sealed) = (random::bytes::<NONCE_LEN>(), content.into_bytes());
         self.0.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(binding), &mut sealed).ok()?;
-        Some(BASE64_URL_SAFE_NO_PAD.encode([&nonce[..], &sealed].concat()))
+        Some(base64_simd::URL_SAFE_NO_PAD.encode_to_string([&nonce[..], &sealed].concat()))
     }
 
     pub fn open(&self, sealed: &str, binding: &[u8]) -> Option<String> {
-        let mut bytes = BASE64_URL_SAFE_NO_PAD.decode(sealed).ok()?;
+        let mut bytes = base64_simd::URL_SAFE_NO_PAD.decode_to_vec(sealed).ok()?;
         let (nonce, sealed) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
         let content = self.0.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(binding), sealed).ok()?;
         String::from_utf8(content.to_vec()).ok()

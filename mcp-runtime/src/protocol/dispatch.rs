@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use futures_util::future::{AbortHandle, Abortable, BoxFuture, join_all};
 use http::HeaderMap;
 
@@ -200,11 +201,15 @@ impl Core {
     }
 
     /// Makes `work` the answer to `request`, and lets a notification cancel it where the transport has such.
-    pub(super) fn work<F>(self: &Arc<Self>, request: &Request<'_>, work: impl FnOnce(Arc<Self>, String) -> F) -> Action
+    pub(super) fn work<F>(
+        self: &Arc<Self>,
+        request: &Request<'_>,
+        work: impl FnOnce(Arc<Self>, CompactString) -> F,
+    ) -> Action
     where
         F: Future<Output = Result<Reply, RpcError>> + Send + 'static,
     {
-        let (id, revision) = (request.id.to_owned(), request.era.revision);
+        let (id, revision) = (CompactString::from(request.id), request.era.revision);
         let work = work(Arc::clone(self), id.clone());
         let reply = async move { work.await.unwrap_or_else(|error| error.reply(Some(&id), revision)) };
         let reply: BoxFuture<_> = if request.peer.session.exists() {

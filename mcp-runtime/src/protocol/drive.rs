@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use percent_encoding::percent_decode_str;
 use tokio::sync::oneshot;
 
@@ -129,7 +130,7 @@ fn fit(template: &str, mut uri: &str) -> Option<Object> {
 
 struct Driver {
     core: Arc<Core>,
-    id: String,
+    id: CompactString,
     era: Era,
     peer: Peer,
     uri: String,

@@ -1,6 +1,5 @@
 //! The HTTP headers that repeat parts of a stateless request. Gateways act on them, so they must not differ from it.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{HeaderMap, HeaderName};
 
 use super::message::{Params, RpcError};
@@ -58,7 +57,8 @@ fn value_of<'a>(http: &'a HeaderMap, name: &HeaderName) -> Result<std::borrow::C
     let may_be_encoded = name != METHOD && name != VERSION;
     match value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")).filter(|_| may_be_encoded) {
         Some(encoded) => {
-            let decoded = BASE64_STANDARD.decode(encoded).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+            let decoded =
+                base64_simd::STANDARD.decode_to_vec(encoded).ok().and_then(|bytes| String::from_utf8(bytes).ok());
             decoded.map(Into::into).ok_or_else(|| mismatch(name, "is not valid Base64"))
         }
         None => Ok(value.into()),

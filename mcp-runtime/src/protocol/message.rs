@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use super::Revision;
-use crate::json::{Json, ObjectWriter, Raw};
+use crate::json::{Cursor, Json, ObjectWriter, Raw};
 use crate::tool::{ErrorKind, ToolError};
 
 pub(super) enum Message<'a> {
@@ -41,13 +41,20 @@ pub(crate) struct Reply {
 impl<'a> Message<'a> {
     /// The error comes with the message's id, if it has a usable one.
     pub fn parse(message: Raw<'a>) -> Result<Self, (Option<Raw<'a>>, RpcError)> {
-        let [mut version, mut id, mut method, mut params, mut result, mut error] = [None; 6];
-        for (name, value) in message.members() {
+        let [mut version, mut id, mut method, mut result, mut error] = [None; 5];
+        let (mut cursor, mut params) = (Cursor::new(message), Ok(Params::default()));
+        let is_object = cursor.enter(b'{');
+        while is_object && let Some(name) = cursor.next_key() {
+            if name == "params" {
+                params = Params::read(&mut cursor);
+                continue;
+            }
+            let value = cursor.value();
             match &*name {
                 "jsonrpc" => version = Some(value),
                 "id" => id = Some(value),
                 "method" => method = Some(value),
-                "params" => params = Some(value),
+
                 "result" => result = Some(value),
                 "error" => error = Some(value),
                 _ => {}
@@ -65,13 +72,13 @@ impl<'a> Message<'a> {
             };
         };
         let Some(method) = method.as_str() else { return invalid("`method` must be a string") };
-        let params = match params.filter(|params| !params.is_null()) {
-            Some(params) if params.is_object() => Params::new(params),
-            Some(params) if params.is_array() && usable_id.is_some() => {
+        let params = match params {
+            Ok(params) => params,
+            Err(other) if other.is_null() => Params::default(),
+            Err(other) if other.is_array() && usable_id.is_some() => {
                 return Err((usable_id, RpcError::invalid_params("`params` must be an object")));
             }
-            Some(_) => return invalid("`params` must be an object"),
-            None => Params::default(),
+            Err(_) => return invalid("`params` must be an object"),
         };
         match (id, usable_id) {
             (None, _) => Ok(Self::Notification { method, params }),
@@ -86,10 +93,20 @@ pub(super) fn is_id(value: Raw<'_>) -> bool {
 }
 
 impl<'a> Params<'a> {
-    fn new(params: Raw<'a>) -> Self {
-        let members: Vec<_> = params.members().collect();
-        let meta = find(&members, "_meta").map(|meta| meta.members().collect()).unwrap_or_default();
-        Self { members, meta }
+    /// The error is the value, which is no object.
+    fn read(cursor: &mut Cursor<'a>) -> Result<Self, Raw<'a>> {
+        if !cursor.enter(b'{') {
+            return Err(cursor.value());
+        }
+        let mut params = Self::default();
+        while let Some(name) = cursor.next_key() {
+            if name == "_meta" && cursor.enter(b'{') {
+                params.meta = std::iter::from_fn(|| Some((cursor.next_key()?, cursor.value()))).collect();
+            } else {
+                params.members.push((name, cursor.value()));
+            }
+        }
+        Ok(params)
     }
 
     pub fn get(&self, name: &str) -> Option<Raw<'a>> {

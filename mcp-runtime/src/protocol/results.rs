@@ -1,7 +1,5 @@
 //! An outcome as the result of `tools/call`, `resources/read` or `prompts/get`.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use super::lists::write_cache_hints;
 use super::{Core, Revision, RpcError};
 use crate::json::{Json, ObjectWriter, Raw, push_escaped};
@@ -144,6 +142,6 @@ fn write_resource(resource: &mut ObjectWriter<'_>, content: &Content, asked: Opt
 
 fn push_base64(out: &mut String, data: &[u8]) {
     out.push('"');
-    BASE64_STANDARD.encode_string(data, out);
+    base64_simd::STANDARD.encode_append(data, out);
     out.push('"');
 }

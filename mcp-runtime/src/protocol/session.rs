@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use compact_str::CompactString;
 use futures_util::future::AbortHandle;
 use http::HeaderMap;
 use tokio::sync::oneshot;
@@ -36,7 +37,7 @@ pub(super) struct Preferences {
 }
 
 /// Its session, its caller and its id.
-pub(super) type RequestKey = (u128, String, String);
+pub(super) type RequestKey = (u128, CompactString, CompactString);
 
 pub(crate) struct Sessions {
     preferences: Mutex<Expiring<Preferences>>,

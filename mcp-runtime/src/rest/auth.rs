@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -274,7 +273,7 @@ impl Credential {
         }
         let resolved = match &self.auth {
             Auth::Basic(_) if !value.contains(':') => Err(Error::new("basic authentication needs `user:password`")),
-            Auth::Basic(_) => self.resolved(&BASE64_STANDARD.encode(&value), &[]),
+            Auth::Basic(_) => self.resolved(&base64_simd::STANDARD.encode_to_string(&value), &[]),
             _ => self.resolved(&value, &[]),
         };
         let resolved = resolved.map_err(|error| self.located(error))?;

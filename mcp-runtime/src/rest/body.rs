@@ -52,6 +52,12 @@ pub(super) enum Content<'a> {
     Whole(&'a Json, &'a Binding),
 }
 
+struct Upload<'a> {
+    filename: Option<&'a str>,
+    content_type: Option<&'a str>,
+    bytes: Vec<u8>,
+}
+
 pub(super) struct Writer<'a> {
     pub media_type: &'a str,
     pub shape: Shape<'a>,
@@ -65,11 +71,11 @@ impl Writer<'_> {
         let members = match content {
             Content::Members(members) => members,
             Content::Whole(value, binding) if binding.is_file => {
-                let (file, bytes) = self.read_file(value)?;
+                let file = self.read_file(value)?;
                 let is_open = self.media_type.contains('*') || self.media_type == "application/octet-stream";
                 let media_type = file.content_type.filter(|_| is_open);
                 let fallback = if is_open { "application/octet-stream" } else { self.media_type };
-                return Ok((bytes, media_type.unwrap_or_else(|| fallback.into())));
+                return Ok((file.bytes, media_type.unwrap_or(fallback).into()));
             }
             Content::Whole(value @ Json::Object(_), _) if matches!(format, Format::Form | Format::Multipart) => {
                 value.members().map(|(name, value)| Member { name, value, binding: &plain }).collect()
@@ -137,7 +143,9 @@ impl Writer<'_> {
                 "--{boundary}\r\nContent-Disposition: form-data; name=\"{}\"{filename}\r\n{media_type}\r\n",
                 quoted(name)
             );
-            body.extend([head.as_bytes(), content, b"\r\n"].concat());
+            // With room for the last boundary, which must not make a large body move.
+            body.reserve(2 * head.len() + content.len());
+            [head.as_bytes(), content, b"\r\n"].iter().for_each(|piece| body.extend_from_slice(piece));
         };
         for Member { name, value, binding } in members {
             let declared = binding
@@ -162,10 +170,9 @@ impl Writer<'_> {
             for value in values {
                 match value {
                     _ if binding.is_file => {
-                        let (file, bytes) = self.read_file(value).map_err(|problem| format!("`{name}`: {problem}"))?;
-                        let media_type =
-                            file.content_type.as_deref().or(declared).unwrap_or("application/octet-stream");
-                        add(name, Some(file.filename.as_deref().unwrap_or(name)), Some(media_type), &bytes);
+                        let file = self.read_file(value).map_err(|problem| format!("`{name}`: {problem}"))?;
+                        let media_type = file.content_type.or(declared).unwrap_or("application/octet-stream");
+                        add(name, Some(file.filename.unwrap_or(name)), Some(media_type), &file.bytes);
                     }
                     Json::Array(_) | Json::Object(_) => {
                         add(name, None, declared.or(Some("application/json")), value.to_text().as_bytes())
@@ -179,28 +186,19 @@ impl Writer<'_> {
         Ok((body, format!("{}; boundary={boundary}", self.media_type.split(';').next().unwrap_or_default())))
     }
 
-    fn read_file(&self, value: &Json) -> Result<(File, Vec<u8>), String> {
-        let mut file: File =
-            value.deserialize().map_err(|_| "a file is an object with `filename`, and `text` or `base64`")?;
-        if file
-            .content_type
-            .as_ref()
-            .is_some_and(|media_type| media_type.parse::<mime::Mime>().is_err() || media_type.contains(['\r', '\n']))
-        {
+    fn read_file<'v>(&self, file: &'v Json) -> Result<Upload<'v>, String> {
+        let [filename, content_type, text, base64, path] =
+            ["filename", "content_type", "text", "base64", "path"].map(|member| file[member].as_str());
+        if content_type.is_some_and(|kind| kind.parse::<mime::Mime>().is_err() || kind.contains(['\r', '\n'])) {
             return Err("`content_type` is not a media type, such as text/plain".into());
         }
-        let bytes = match (&file.path, self.upload_dir) {
-            (None, _) => file.bytes().map_err(|error| error.to_string())?,
-            (Some(_), _) if file.text.is_some() || file.base64.is_some() => {
-                return Err("give either `path` or the content".into());
-            }
+        let bytes = match (path, self.upload_dir) {
+            (None, _) => File::content(text, base64).map_err(|error| error.to_string())?,
+            (Some(_), _) if text.or(base64).is_some() => return Err("give either `path` or the content".into()),
             (Some(path), Some(folder)) => read_below(folder, Path::new(path))?,
             (Some(_), None) => return Err("`path` is not allowed: this server reads no local files".into()),
         };
-        let own_name =
-            file.path.as_ref().and_then(|path| Some(Path::new(path).file_name()?.to_string_lossy().into_owned()));
-        file.filename = file.filename.or(own_name);
-        Ok((file, bytes))
+        Ok(Upload { filename: filename.or_else(|| Path::new(path?).file_name()?.to_str()), content_type, bytes })
     }
 }
 

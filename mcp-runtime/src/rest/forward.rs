@@ -37,6 +37,8 @@ pub(crate) fn attach(mut tool: Tool, upstream: &Upstream) -> Result<Tool, Error>
         let file = Json::from(File::schema(upstream.config.upload_dir.is_some()).to_value());
         let is_list = shape.likely_types().without(Types::NULL) == Types::ARRAY;
         argument.description = argument.description.take().or(shape.text("description").map(String::from));
+        // The schema says all that there is to check, and reading a large file as its Rust type would only copy it.
+        argument.type_check = None;
         argument.schema = if is_list { Json::object([("type", "array".into()), ("items", file)]) } else { file };
     }
     if endpoint.method == Method::GET

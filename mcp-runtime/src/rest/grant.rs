@@ -3,7 +3,6 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::SET_COOKIE;
 use http::{HeaderMap, Method};
 use tokio::time::Instant;
@@ -49,7 +48,8 @@ impl Default for Grants {
 impl Grants {
     fn slot(&self, subject_token: Option<&str>) -> Slot {
         let Some(token) = subject_token else { return Arc::clone(&self.own) };
-        let (key, mut slots) = (BASE64_STANDARD.encode(digest(&[token.as_bytes()])), lock(&self.of_callers));
+        let (key, mut slots) =
+            (base64_simd::STANDARD.encode_to_string(digest(&[token.as_bytes()])), lock(&self.of_callers));
         slots.get(&key).map(|(slot, _)| Arc::clone(slot)).unwrap_or_else(|| {
             let slot = Slot::default();
             slots.insert(key, Arc::clone(&slot), 4096, Duration::from_secs(3600));
@@ -148,7 +148,11 @@ impl Fetch<'_> {
         );
         match secret.as_deref().filter(|_| !client.secret_in_body) {
             Some(secret) => {
-                let basic = BASE64_STANDARD.encode(format!("{}:{}", style::encode(&client_id), style::encode(secret)));
+                let basic = base64_simd::STANDARD.encode_to_string(format!(
+                    "{}:{}",
+                    style::encode(&client_id),
+                    style::encode(secret)
+                ));
                 request.stamp(Place::Header, "Authorization", &format!("Basic {basic}"));
                 self.secrets.push(basic);
             }

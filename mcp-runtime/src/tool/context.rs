@@ -122,7 +122,7 @@ impl Context {
     }
 
     /// Sets a member of the result's `_meta`.
-    pub fn set_metadata(&self, key: impl Into<String>, value: impl Into<Json>) {
+    pub fn set_metadata(&self, key: impl AsRef<str>, value: impl Into<Json>) {
         self.state().metadata.get_or_insert_default().insert(key, value);
     }
 

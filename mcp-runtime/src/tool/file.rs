@@ -1,5 +1,3 @@
-use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
@@ -16,28 +14,35 @@ pub struct File {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content_type: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) text: Option<String>,
+    text: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) base64: Option<String>,
+    base64: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) path: Option<String>,
+    path: Option<String>,
 }
 
 impl File {
     /// A file with this name and content.
     pub fn new(filename: impl Into<String>, content: impl AsRef<[u8]>) -> Self {
-        Self { filename: Some(filename.into()), base64: Some(BASE64_STANDARD.encode(content)), ..Self::default() }
+        Self {
+            filename: Some(filename.into()),
+            base64: Some(base64_simd::STANDARD.encode_to_string(content)),
+            ..Self::default()
+        }
     }
 
     /// Its content.
     pub fn bytes(&self) -> Result<Vec<u8>, ToolError> {
-        const LENIENT: GeneralPurposeConfig =
-            GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
-        match (&self.text, &self.base64) {
-            (Some(text), None) => Ok(text.clone().into_bytes()),
-            (None, Some(encoded)) => GeneralPurpose::new(&base64::alphabet::STANDARD, LENIENT)
-                .decode(encoded.split_ascii_whitespace().collect::<String>())
-                .map_err(|error| ToolError::new(format!("`base64` is not valid: {error}"))),
+        Self::content(self.text.as_deref(), self.base64.as_deref())
+    }
+
+    /// Base64 may be broken into lines, and may lack its padding.
+    pub(crate) fn content(text: Option<&str>, base64: Option<&str>) -> Result<Vec<u8>, ToolError> {
+        match (text, base64) {
+            (Some(text), None) => Ok(text.into()),
+            (None, Some(encoded)) => base64_simd::forgiving_decode_to_vec(encoded.as_bytes()).map_err(|_| {
+                "`base64` is not valid: it is cut short, or has characters other than A-Z a-z 0-9 + /".into()
+            }),
             _ => Err(ToolError::new("a file needs either `text` or `base64`")),
         }
     }

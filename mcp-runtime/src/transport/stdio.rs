@@ -1,6 +1,6 @@
 //! One message a line, on standard input and output.
 
-use std::io::{BufWriter, ErrorKind, Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::sync::Arc;
 
 use filedescriptor::{FileDescriptor, StdioDescriptor};
@@ -36,8 +36,9 @@ impl Service {
         let ((chunk_sender, mut chunks), (outbox, outgoing), (finish, finished)) =
             (mpsc::channel(4), mpsc::channel(256), oneshot::channel());
         std::thread::spawn(move || read_chunks(input, &chunk_sender));
-        let core = Arc::clone(&self.core);
-        std::thread::spawn(move || finish.send(write_lines(outgoing, output, &core)));
+        let (text_sender, texts) = mpsc::channel(4);
+        tokio::spawn(gather_lines(outgoing, text_sender, Arc::clone(&self.core)));
+        std::thread::spawn(move || finish.send(write_texts(texts, output)));
 
         let (input_ended, closing) = watch::channel(false);
         let peer =
@@ -110,20 +111,34 @@ fn read_chunks(mut input: impl Read, chunks: &mpsc::Sender<Vec<u8>>) {
     }
 }
 
-/// Ends when the last call has dropped its sender. All that is waiting goes out in one write.
-fn write_lines(mut outgoing: mpsc::Receiver<String>, output: impl Write, core: &Core) -> std::io::Result<()> {
-    let (mut output, mut lines) = (BufWriter::with_capacity(CHUNK, output), Vec::new());
-    while outgoing.blocking_recv_many(&mut lines, 256) > 0 {
-        for line in lines.drain(..) {
+/// Joins the lines that are waiting, since waking the writer costs more than a cheap call.
+/// Ends when the last call has dropped its sender.
+async fn gather_lines(mut outgoing: mpsc::Receiver<String>, texts: mpsc::Sender<String>, core: Arc<Core>) {
+    loop {
+        let first = tokio::select! {
+            biased;
+            first = outgoing.recv() => first,
+            () = texts.closed() => None,
+        };
+        let Some(first) = first else { return };
+        // Lets the calls that have finished with it say so.
+        tokio::task::yield_now().await;
+        let mut text = String::new();
+        for line in std::iter::once(first).chain(std::iter::from_fn(|| outgoing.try_recv().ok())) {
             core.trace("<--", line.as_bytes());
-            output.write_all(line.as_bytes())?;
-            output.write_all(b"\n")?;
+            text = if text.is_empty() { line } else { text + &line };
+            text.push('\n');
+            if text.len() >= CHUNK {
+                break;
+            }
         }
-        if outgoing.is_empty() {
-            output.flush()?;
-        }
+        let _ = texts.send(text).await;
     }
-    output.flush()
+}
+
+fn write_texts(mut texts: mpsc::Receiver<String>, mut output: impl Write) -> std::io::Result<()> {
+    std::iter::from_fn(|| texts.blocking_recv())
+        .try_for_each(|text| output.write_all(text.as_bytes()).and_then(|()| output.flush()))
 }
 
 struct Connection {

@@ -1,6 +1,6 @@
 //! Properties that hold for any input. The seed is fixed, so a failure repeats.
 
-use mcp_runtime::json::{Number, Raw};
+use mcp_runtime::json::{Number, Object, Raw};
 use mcp_runtime::tool::schema::Definitions;
 use mcp_runtime::tool::{Argument, Returns};
 use mcp_runtime::{Json, Output, Tool, mcp_tool, tools};
@@ -46,6 +46,45 @@ fn json_survives_writing_and_reading_digit_for_digit() {
         let raw = Raw::parse(&indented, 10).unwrap();
         assert_eq!(raw.items().map(Raw::to_json).collect::<Vec<_>>(), value.items());
         assert!(raw.members().all(|(name, member)| member.to_json() == value[&*name]));
+    });
+}
+
+#[test]
+fn a_string_of_any_length_is_written_and_read_as_serde_json_does() {
+    check(1000, "([a-z]{0,90}[\"\\\\\\x00-\\x20\\x7f\u{80}é\u{a2}\u{1f600}]{0,2}){0,4}", async |text| {
+        let written = Json::from(vec![Json::from(&text), Json::Null]).to_string();
+        assert_eq!(serde_json::from_str::<(String, ())>(&written).unwrap().0, text);
+        let by_serde = serde_json::json!([{&text: [&text]}, 1]).to_string();
+        let items: Vec<Raw> = Raw::parse(&by_serde, 3).unwrap().items().collect();
+        assert_eq!(items[0].to_json()[&text].items(), [Json::from(&text)]);
+        assert_eq!(items[1].text(), "1");
+    });
+}
+
+#[test]
+fn an_object_of_any_size_behaves_as_an_ordered_map() {
+    check(300, prop::collection::vec((0..10u8, 0..40u8), 0..200), async |steps: Vec<(u8, u8)>| {
+        let (mut object, mut model) = (Object::new(), indexmap::IndexMap::new());
+        for (at, (action, key)) in steps.into_iter().enumerate() {
+            let key = key.to_string();
+            match action {
+                0 | 1 => assert_eq!(object.remove(&key), model.shift_remove(&key)),
+                2 => {
+                    object.retain(|name, _| name != key);
+                    model.retain(|name, _| *name != key);
+                }
+                _ => {
+                    object.insert(&key, at);
+                    model.insert(key, Json::from(at));
+                }
+            }
+            assert!(object.iter().eq(model.iter().map(|(key, value)| (key.as_str(), value))));
+            assert!((0..40).all(|key| object.get(&key.to_string()) == model.get(&key.to_string())));
+        }
+        let (unsorted, mut sorted) = (Json::from(object.clone()), Json::from(object));
+        sorted.sort_keys();
+        assert_eq!(unsorted, sorted);
+        assert!(sorted.members().map(|(key, _)| key).is_sorted());
     });
 }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::multipart::{Form, Part};
 use reqwest::{Client, RequestBuilder};
 use rmcp::handler::server::router::tool::ToolRouter;
@@ -132,7 +131,7 @@ impl Bench {
     /// Upload a file.
     #[tool]
     async fn upload(&self, Parameters(Upload { file }): Parameters<Upload>) -> Outcome {
-        let bytes = BASE64_STANDARD.decode(file.base64).map_err(failure)?;
+        let bytes = base64_simd::STANDARD.decode_to_vec(file.base64).map_err(failure)?;
         let part = Part::bytes(bytes).file_name(file.filename).mime_str(&file.content_type).map_err(failure)?;
         send(self.post().multipart(Form::new().part("file", part))).await.map(CallToolResult::structured)
     }

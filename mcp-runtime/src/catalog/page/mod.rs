@@ -1,6 +1,5 @@
 //! The catalogue as one HTML file. All text reaches it as JSON, and its script only ever sets text.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::digest::{SHA256, digest};
 
 use super::{Catalog, feeds};
@@ -50,7 +49,7 @@ impl Catalog<'_> {
 pub(crate) fn html(data: &str) -> String {
     // A browser hashes the text with its line ends made plain, whatever the checkout has.
     let [template, style, script] = [TEMPLATE, STYLE, SCRIPT].map(|text| text.replace("\r\n", "\n"));
-    let hash = |text: &str| BASE64_STANDARD.encode(digest(&SHA256, text.as_bytes()));
+    let hash = |text: &str| base64_simd::STANDARD.encode_to_string(digest(&SHA256, text.as_bytes()));
     let policy = format!(
         "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'; connect-src 'self'; img-src data:; \
          base-uri 'none'; form-action 'none'",

@@ -8,7 +8,7 @@ use jsonschema::JsonType;
 use jsonschema::json::{self as library, NodeIdentity};
 use serde_json::Value;
 
-use crate::json::{Json, Number, Object};
+use crate::json::{Json, Members, Number, Object};
 
 pub(super) struct Exact;
 
@@ -127,8 +127,8 @@ impl library::JsonNumber for &Number {
 
 impl<'a> library::Object<'a, Exact> for &'a Object {
     type Node = &'a Json;
-    type MemberName = &'a String;
-    type MembersIter = indexmap::map::Iter<'a, String, Json>;
+    type MemberName = &'a str;
+    type MembersIter = Members<'a>;
 
     fn len(&self) -> usize {
         Object::len(self)

@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName};
 
@@ -113,7 +112,7 @@ impl Access {
         // Those who bring different upstream credentials are different callers, even under one token.
         for (name, value) in self.caller_headers.iter().filter_map(|name| Some((name, headers.get(name)?))) {
             let parts = [identity.key.as_bytes(), name.as_ref(), value.as_bytes()];
-            identity.key = format!("header:{}", BASE64_URL_SAFE_NO_PAD.encode(digest(&parts)));
+            identity.key = format!("header:{}", base64_simd::URL_SAFE_NO_PAD.encode_to_string(digest(&parts)));
             identity.headers.insert(name, value.clone());
         }
         Ok(Caller(Some(Arc::new(Identity { group, ..identity }))))

@@ -3,7 +3,6 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation, get_current_timestamp};
@@ -90,7 +89,7 @@ impl Issuer {
 
     /// `prefix` is the path of the group that the request has come to, or empty.
     pub(super) async fn identify(&self, token: &str, hash: &[u8], prefix: &str) -> Result<Identity, Denial> {
-        let key = BASE64_STANDARD.encode(hash);
+        let key = base64_simd::STANDARD.encode_to_string(hash);
         let known = lock(&self.state.checked).get(&key).map(|(checked, _)| checked.clone());
         let (expires, identity) = match known {
             Some(checked) => checked,
