@@ -8,8 +8,8 @@ WORKDIR /source
 COPY . .
 RUN cargo build --locked --release --bin rest2mcp
 
-# It has the C library and the root certificates, and no shell.
-FROM gcr.io/distroless/cc-debian12:nonroot
+FROM debian:bookworm-slim
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /source/target/release/rest2mcp /usr/local/bin/rest2mcp
 USER 65532:65532
 EXPOSE 8080

@@ -35,7 +35,7 @@ spec:
             - --maxmemory
             - 384mb
             - --maxmemory-policy
-            - volatile-lru
+            - noeviction
           env:
             - name: STORE_PASSWORD
               valueFrom:

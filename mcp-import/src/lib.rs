@@ -68,6 +68,11 @@ impl Loader {
     /// A server for any source: a description, or a manifest if its name ends in `.toml`.
     pub async fn server(&self, source: &str) -> Result<Server, Error> {
         if source.to_ascii_lowercase().ends_with(".toml") {
+            if source.contains("://") {
+                return Err(Error::new(
+                    "a manifest can name local files and variables, so it is not fetched: download it",
+                ));
+            }
             return manifest::load(source, self).await;
         }
         let api = self.api(source).await?;
@@ -105,6 +110,11 @@ impl Api {
             ];
             let problem = match known.into_iter().find(|(key, _)| root.get(key).is_some()) {
                 Some((_, format)) => format!("this is {format}, which is not read"),
+                None if root.get("mcpServers").is_some() => {
+                    return Err(
+                        Error::new("this is a client's configuration: give it with --mcp-config").at(documents.name(0))
+                    );
+                }
                 None => "this is not an API description".into(),
             };
             return Err(Error::new(format!(

@@ -23,7 +23,7 @@
 //! | `cli` | `Server::run` and its command line; turns on the next three | yes |
 //! | `http` | the Streamable HTTP transport | yes |
 //! | `rest` | `Upstream`, for forwarding | yes |
-//! | `search` | `Server::search`, which lists four tools in place of all | yes |
+//! | `search` | `Server::search`, which lists a few tools for finding and calling the others | yes |
 //! | `jwt` | `Issuer`, for the tokens of an OAuth 2.1 issuer | no |
 //! | `redis` | `Server::store`, for replicas | no |
 //! | `telemetry` | Prometheus metrics and OpenTelemetry spans | no |
@@ -31,11 +31,14 @@
 // Much that is private has its only users behind a feature.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+#[doc(hidden)]
+pub mod address;
 #[cfg(feature = "http")]
 mod catalog;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod digest;
 mod error;
 mod expiring;
 pub mod json;

@@ -3,6 +3,9 @@ use std::time::Duration;
 use crate::Error;
 use crate::text::suggestion;
 
+/// A longer time could overflow the clock that it is added to.
+pub(crate) const LONGEST: Duration = Duration::from_secs(366 * 86_400);
+
 /// The limits of a server. Change them through [`Server::limits`](crate::Server::limits).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -110,7 +113,6 @@ fn parse_size(text: &str) -> Option<usize> {
 
 /// Reads a length of time, such as `30s` or `1h 30m`.
 pub fn parse_duration(text: &str) -> Result<Duration, Error> {
-    const LONGEST: Duration = Duration::from_secs(366 * 86_400);
     let duration = humantime::parse_duration(text).ok().filter(|duration| *duration <= LONGEST);
     duration.ok_or_else(|| {
         Error::new(format!("`{text}` is no length of time up to a year: write it like `500ms`, `30s` or `5m`"))

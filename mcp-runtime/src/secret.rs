@@ -51,11 +51,7 @@ impl Secret {
     /// Its value now.
     pub fn reveal(&self) -> Result<String, Error> {
         match &self.0 {
-            Source::Template(template)
-                if template
-                    .strip_prefix('$')
-                    .is_some_and(|name| name.len() > 1 && name.chars().all(|c| c.is_ascii_uppercase() || c == '_')) =>
-            {
+            Source::Template(template) if template.split(' ').any(is_bare_variable) => {
                 Err(Error::new("a variable is written `${NAME}`, with braces"))
             }
             Source::Template(template) => expand(template, variable),
@@ -63,20 +59,31 @@ impl Secret {
                 let unreadable =
                     |error| Error::new(format!("cannot read the credential in {}: {error}", file.display()));
                 let bytes = std::fs::read(file).map_err(unreadable)?;
-                let text = encoding_rs::UTF_8.decode(&bytes).0.trim().to_owned();
-                if text.is_empty() {
-                    Err(Error::new(format!("{} is empty: put the credential in it", file.display())))
-                } else {
-                    Ok(text)
+                let (text, _, has_errors) = encoding_rs::UTF_8.decode(&bytes);
+                match text.trim() {
+                    _ if has_errors => {
+                        Err(Error::new(format!("{} is not UTF-8 text: save it as such", file.display())))
+                    }
+                    "" => Err(Error::new(format!("{} is empty: put the credential in it", file.display()))),
+                    text => Ok(text.into()),
                 }
             }
         }
     }
 
+    /// Keeps a new value where the old one was.
+    pub(crate) fn replace(&self, value: &str) -> Result<(), Error> {
+        match &self.0 {
+            Source::File { file } => {
+                std::fs::write(file, value).map_err(|error| Error::new(error).at(file.display().to_string()))
+            }
+            Source::Template(_) => Err(Error::new("give it as { file = \"…\" }, to have it kept")),
+        }
+    }
+
     /// A token pasted where the name of its variable belongs must not be repeated in the error.
     pub(crate) fn variable(name: &str) -> Result<Self, Error> {
-        let is_like_token =
-            name.len() >= 20 && name.contains(char::is_lowercase) && name.contains(|c: char| c.is_ascii_digit());
+        let is_like_token = name.len() >= 20 && name.contains(char::is_lowercase) && std::env::var_os(name).is_none();
         match !is_like_token
             && name.starts_with(|first: char| !first.is_ascii_digit())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
@@ -96,6 +103,14 @@ impl Secret {
     pub fn relative_to(self, folder: &Path) -> Self {
         if let Source::File { file } = &self.0 { Self::file(folder.join(file)) } else { self }
     }
+}
+
+/// `$NAME`, which would be sent as it stands.
+fn is_bare_variable(word: &str) -> bool {
+    let is_name =
+        |name: &str| name.len() > 1 && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+    word.strip_prefix('$')
+        .is_some_and(|name| is_name(name) && name.starts_with(|first: char| first.is_ascii_uppercase()))
 }
 
 /// White space around it comes from a file or a shell, and is never part of a credential.

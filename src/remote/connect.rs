@@ -39,7 +39,7 @@ pub async fn open(place: &Place, options: &Options) -> Result<Remote, Error> {
     let patience = options.timeout.unwrap_or(Duration::from_secs(60));
     match place {
         Place::Url { url, headers } => {
-            let shown = url.split('?').next().and_then(|url| url.rsplit('@').next()).unwrap_or_default();
+            let shown = mcp_runtime::address::shown(url);
             let service = greet(over_http(url, headers).map_err(|error| error.at(shown))?, options.trace, patience)
                 .await
                 .map_err(|cause| {
@@ -78,7 +78,7 @@ fn over_http(url: &str, headers: &[(String, Secret)]) -> Result<impl Transport<R
     let parsed = reqwest::Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let parsed = parsed.ok_or_else(|| Error::new("this is no URL: write it like http://127.0.0.1:8080/mcp"))?;
     let mut builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    if matches!(parsed.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+    if parsed.host_str().is_some_and(mcp_runtime::address::is_loopback) {
         builder = builder.no_proxy();
     }
     if parsed.scheme() == "http" {

@@ -118,7 +118,7 @@ async fn a_catalogue_of_format_1_opens_also_as_powershell_saves_it() {
     );
     assert_has(folder.run("diff a.json shop.yaml --read-only").await.out, &["deleteOrder: the tool is gone"]);
     folder.refuses("diff later.json a.json", &["format version 2", "upgrade"]).await;
-    folder.refuses("diff cut.json a.json", &["damaged"]).await;
+    folder.refuses("diff cut.json a.json", &["not plain JSON"]).await;
 }
 
 #[tokio::test]

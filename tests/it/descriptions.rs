@@ -116,7 +116,7 @@ const COLLECTION: &str = r#"{"info": {"name": "Shop"}, "variable": [{"key": "bas
 async fn a_collections_saved_values_are_examples_and_never_sent() {
     let folder = Folder::with("postman", &[("shop.json", COLLECTION)]);
     let catalog = folder.out("catalog shop.json").await;
-    assert_has(&catalog, &["Example: late", "<GetOrder><Password>…</Password><Id>7</Id>", "always acts on /orders/42"]);
+    assert_has(&catalog, &["Example: late", "<GetOrder><Password>…</Password><Id>…</Id>", "always acts on /orders/42"]);
     assert!(!catalog.contains("hunter2") && !catalog.contains("saved0token"));
     let shown = folder.out("call shop.json find id=1 key=size --dry-run").await;
     assert_eq!(shown, "GET https://shop.example/orders/1?key=size\naccept: application/vnd.shop+json\n");

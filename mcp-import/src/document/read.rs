@@ -58,6 +58,11 @@ impl<'a> Reader<'a> {
                 if url != referrer && path.exists() && !path.is_file() {
                     return Err(Error::new("this is not a file"));
                 }
+                if url == referrer && !path.exists() {
+                    return Err(Error::new(
+                        "there is no such file: check the path, or start a URL with http:// or https://",
+                    ));
+                }
                 (url.clone(), read_file(&path, left)?)
             }
             _ => {
@@ -80,7 +85,7 @@ impl<'a> Reader<'a> {
             return Ok(upstream.clone());
         }
         let host = url.host_str().unwrap_or_default();
-        match self.loader.allowed_hosts.iter().any(|allowed| allowed == host || allowed == url.authority()) {
+        match mcp_runtime::address::is_listed(url, &self.loader.allowed_hosts) {
             true => Upstream::new(&url.origin().ascii_serialization()),
             false => {
                 Err(Error::new(format!("references do not reach the network unless allowed (--allow-host {host})")))
@@ -92,10 +97,8 @@ impl<'a> Reader<'a> {
 /// `None` if it has more than `limit` bytes.
 pub fn read_file(path: &Path, limit: usize) -> Result<Option<Vec<u8>>, Error> {
     let unreadable = |error: std::io::Error| match error.kind() {
-        std::io::ErrorKind::NotFound => {
-            Error::new("there is no such file: check the path, or start a URL with http:// or https://")
-        }
-        std::io::ErrorKind::IsADirectory => Error::new("this is a folder: name the description in it"),
+        std::io::ErrorKind::NotFound => Error::new("there is no such file: check the path"),
+        std::io::ErrorKind::IsADirectory => Error::new("this is a folder: name the file in it"),
         _ => Error::new(format!("cannot be read: {error}")),
     };
     let (file, mut bytes) = (std::fs::File::open(path).map_err(unreadable)?, Vec::new());

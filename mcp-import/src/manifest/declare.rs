@@ -92,6 +92,13 @@ impl Reader<'_> {
         }
         for name in &placeholders {
             if tool.arguments.iter().all(|argument| argument.wire_name() != name && argument.name != *name) {
+                // A misspelt pin would leave to the model just what was to be kept from it.
+                let unplaced = tool.arguments.iter().filter(|each| {
+                    each.pinned.is_some() && each.binding.place.is_none() && !placeholders.contains(&each.name)
+                });
+                if let Some(pin) = unplaced.into_iter().find(|pin| !suggestion(&pin.name, [name.as_str()]).is_empty()) {
+                    return Err(file.error(&below(&of_arguments, &pin.name), format!("the route has no `{{{}}}`. Did you mean `{name}`? If not, say where it goes, as in `query = true`", pin.name)));
+                }
                 self.argument(tool, name, &Json::object([]), pointer, false, true)?;
             }
         }

@@ -86,7 +86,10 @@ impl Reader<'_> {
                 .iter_mut()
                 .find(|tool| tool.name == *name || format!("{prefix}{}", tool.name) == *name)
             {
-                Some(tool) => self.adjust(tool, table, &pointer, true)?,
+                Some(tool) => {
+                    tool.declared_at = Some(file.place(&pointer));
+                    self.adjust(tool, table, &pointer, true)?;
+                }
                 None => tools.push(self.declare(name, table, &pointer, "tool", &tools[..imported])?),
             }
         }
@@ -108,8 +111,7 @@ impl Reader<'_> {
             let is_long = tool.task != TaskMode::WhenSlow
                 || tool.endpoint.as_ref().is_some_and(|endpoint| endpoint.poll.is_some());
             tool.timeout = tool.timeout.or(timeout.filter(|_| !is_long));
-            let declared = api.tool.keys().find(|name| tool.name.strip_prefix(prefix) == Some(name));
-            tool.declared_at = Some(file.place(&declared.map_or(pointer.into(), |name| below(&at("tool"), name))));
+            tool.declared_at.get_or_insert_with(|| file.place(pointer));
         }
         Ok((upstream, tools))
     }

@@ -20,9 +20,18 @@ pub(super) fn fill(tool: &mut Tool, parameters: Vec<Argument>, body: Option<Body
         let shape = Shape::of(&parameter.schema, &tool.definitions);
         let only_value = shape.values().filter(|values| values.len() == 1).map(|values| values[0]);
         // What is to be deleted is for the caller to say. A default there is mostly an example.
-        let is_doomed = route
-            .as_ref()
-            .is_some_and(|route| route.trim_end_matches('/').ends_with(&format!("{{{}}}", parameter.wire_name())));
+        let is_doomed = route.as_ref().is_some_and(|route| {
+            let end = route
+                .split('?')
+                .next()
+                .unwrap_or_default()
+                .trim_end_matches('/')
+                .rsplit('/')
+                .next()
+                .unwrap_or_default();
+            end.contains(&format!("{{{}}}", parameter.wire_name()))
+                || ["id", "ids"].contains(&&*parameter.name.to_lowercase())
+        });
         parameter.default = only_value
             .or(shape.get("default").filter(|_| !is_doomed))
             .filter(|value| parameter.required && !value.is_null() && value.as_str() != Some(""))
@@ -46,30 +55,36 @@ pub(super) fn fill(tool: &mut Tool, parameters: Vec<Argument>, body: Option<Body
     }
     name_arguments(&mut tool.arguments);
     tool.place_arguments();
-    take_hints_from_action(tool);
 }
 
-/// Old APIs name the operation in a parameter with one value, as in `Action=DeleteQueue`.
-fn take_hints_from_action(tool: &mut Tool) {
+/// Old APIs name the operation in a parameter, as in `Action=DeleteQueue`. If any value writes, the tool does.
+pub(super) fn take_hints_from_action(tool: &mut Tool, saved: &Json) {
     let names_action = |argument: &&Argument| {
         ["action", "op", "operation", "method", "cmd", "command"].contains(&argument.name.to_lowercase().as_str())
     };
-    let action = tool.arguments.iter().filter(names_action).find_map(|argument| argument.default.as_ref()?.as_str());
-    if let Some(action) = action.filter(|_| tool.is_read_only()) {
+    let actions = tool.arguments.iter().filter(names_action).flat_map(|argument| {
+        let allowed = Shape::of(&argument.schema, &tool.definitions).values().unwrap_or_default();
+        allowed.into_iter().chain(&argument.default).chain(saved.get(argument.wire_name())).filter_map(Json::as_str)
+    });
+    let hints = actions.filter(|_| tool.is_read_only()).map(|action| {
         let mut named = Tool::new(action, "");
         named.endpoint.clone_from(&tool.endpoint);
-        if !named.is_read_only() {
-            tool.hints = named.effective_hints();
-        }
+        named.effective_hints()
+    });
+    if let Some(gravest) = hints.filter(|hints| hints.read_only == Some(false)).max_by_key(|hints| hints.destructive) {
+        tool.hints = gravest;
     }
 }
 
 fn add_body(tool: &mut Tool, body: &Body<'_>) {
     let (offer, Some(endpoint)) = (body.chosen(&tool.definitions), &mut tool.endpoint) else { return };
     let taken: HashSet<String> = tool.arguments.iter().map(|parameter| names::of_argument(&parameter.name)).collect();
-    // Inside one argument, files could not be told from other members.
+    // Inside one argument, a member could not be a file, or be written in a way of its own.
     let can_stand_beside = |members: &Vec<Argument>| {
-        members.iter().any(|member| member.binding.is_file)
+        members
+            .iter()
+            .map(|member| &member.binding)
+            .any(|own| own.is_file || own.style.is_some() || own.explode.is_some() || own.media_type.is_some())
             || members.iter().all(|member| !taken.contains(&names::of_argument(&member.name)))
     };
     match offer.members(&tool.definitions).filter(can_stand_beside) {

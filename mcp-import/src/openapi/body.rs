@@ -1,6 +1,7 @@
 //! The request body of an operation: which of its media types is used, and which arguments it gives.
 
 use mcp_runtime::Json;
+use mcp_runtime::text::essence;
 use mcp_runtime::tool::schema::{Definitions, Shape, Types};
 use mcp_runtime::tool::{Argument, Place};
 
@@ -24,7 +25,7 @@ pub(super) struct Offer<'a> {
 
 /// Lower is better.
 fn rank(media_type: &str) -> usize {
-    let essence = media_type.split(';').next().unwrap_or_default().trim().to_lowercase();
+    let essence = essence(media_type);
     let order = [
         essence == "application/json",
         essence == "application/merge-patch+json",
@@ -107,7 +108,7 @@ impl Offer<'_> {
     /// The body's members as arguments, if it is an object with named ones.
     pub fn members(&self, definitions: &Definitions) -> Option<Vec<Argument>> {
         let shape = without_null(Shape::of(&self.schema, definitions));
-        let (schemas, required) = (shape.member_schemas(), shape.required());
+        let (mut schemas, required) = (shape.joined_members(), shape.required());
         let is_empty_on_purpose = shape.get("additionalProperties") == Some(&Json::Bool(false));
         if shape.is_union()
             || !shape.likely_types().contains(Types::OBJECT)
@@ -120,11 +121,7 @@ impl Offer<'_> {
         let writable =
             shape.members().into_iter().filter(|(_, member)| !member.is("readOnly") && !member.is_impossible());
         let arguments = writable.map(|(name, member)| {
-            let schema = match schemas[name].as_slice() {
-                [only] => (*only).clone(),
-                several => Json::object([("allOf", several.iter().map(|schema| (*schema).clone()).collect())]),
-            };
-            let mut argument = Argument::new(name, schema);
+            let mut argument = Argument::new(name, std::mem::take(&mut schemas[name]));
             argument.required = required.contains(&name);
             (argument.binding.place, argument.binding.name) = (Some(Place::Member), Some(name.into()));
             if is_form {

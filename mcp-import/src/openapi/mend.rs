@@ -18,6 +18,8 @@ const MAX_SCHEMAS: usize = 3_000_000;
 /// What describes a value wherever it is, and so stays outside when a schema is made nullable.
 const ANNOTATIONS: [&str; 6] = ["title", "description", "default", "readOnly", "writeOnly", "xml"];
 
+const HOLD_ONE_SCHEMA: [&str; 7] = ["additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"];
+
 pub struct Mender<'a> {
     pub documents: &'a Documents,
     pub schemes: IndexMap<String, Scheme>,
@@ -142,22 +144,30 @@ impl<'a> Mender<'a> {
         let here = || node.child(keyword, value);
         match (keyword, value) {
             ("$ref", Json::String(reference)) => self.reference(node, reference),
-            ("title" | "description" | "format" | "contentMediaType" | "contentEncoding", _) => Some(shorten(&text(value)?, 1024).as_ref().into()),
-            ("readOnly" | "writeOnly" | "uniqueItems", _) => is_set(value).then_some(true.into()),
-            ("xml", Json::Object(_)) => Some(value.clone()),
-            ("discriminator", _) => Some(true.into()),
-            ("dependentRequired", _) => value.members().all(|(_, names)| matches!(names, Json::Array(names) if names.iter().all(|name| name.as_str().is_some()))).then(|| value.clone()).filter(|value| value.as_object().is_some()),
-            ("default", _) => fit(value, types).filter(|default| node.value["enum"].items().is_empty() || node.value["enum"].items().iter().any(|allowed| allowed.to_plain() == default.to_plain())),
-            ("pattern", _) => self.pattern(node, &text(value)?).map(Json::from),
-            ("properties", Json::Object(_)) => Some(Json::Object(here().members().map(|(name, member)| (name, self.mend(&member))).collect())),
-            ("patternProperties", Json::Object(_)) => {
-                Some(Json::Object(here().members().filter_map(|(pattern, member)| Some((self.pattern(node, pattern)?, self.mend(&member)))).collect()))
+            ("title" | "description" | "format" | "contentMediaType" | "contentEncoding", _) => {
+                Some(shorten(&text(value)?, 1024).as_ref().into())
             }
-            ("allOf" | "anyOf" | "oneOf" | "prefixItems" | "items", Json::Array(parts)) if !parts.is_empty() => Some(here().items().map(|part| self.mend(&part)).collect()),
+            ("readOnly" | "writeOnly" | "uniqueItems", _) => is_set(value).then_some(true.into()),
+            ("xml", Json::Object(_)) | ("additionalProperties", Json::Bool(_)) => Some(value.clone()),
+            ("discriminator", _) => Some(true.into()),
+            ("dependentRequired", Json::Object(_)) => {
+                value.members().all(|(_, names)| is_names(names)).then(|| value.clone())
+            }
+            ("default", _) => fit(value, types).filter(|default| is_allowed(default, node.value["enum"].items())),
+            ("pattern", _) => self.pattern(node, &text(value)?).map(Json::from),
+            ("properties", Json::Object(_)) => {
+                Some(Json::object(here().members().map(|(name, member)| (name, self.mend(&member)))))
+            }
+            ("patternProperties", Json::Object(_)) => {
+                let mend = |(pattern, member)| Some((self.pattern(node, pattern)?, self.mend(&member)));
+                Some(Json::Object(here().members().filter_map(mend).collect()))
+            }
+            ("allOf" | "anyOf" | "oneOf" | "prefixItems" | "items", Json::Array(parts)) if !parts.is_empty() => {
+                Some(here().items().map(|part| self.mend(&part)).collect())
+            }
             ("allOf" | "anyOf" | "oneOf", Json::Object(_)) => Some(vec![self.mend(&here())].into()),
-            ("additionalProperties", Json::Bool(_)) => Some(value.clone()),
             ("items", Json::Object(_) | Json::Bool(_) | Json::String(_)) => Some(self.mend(&here())),
-            ("additionalProperties" | "not" | "if" | "then" | "else" | "contains" | "propertyNames", Json::Object(_)) => Some(self.mend(&here())),
+            (_, Json::Object(_)) if HOLD_ONE_SCHEMA.contains(&keyword) => Some(self.mend(&here())),
             _ => None,
         }
     }
@@ -271,6 +281,14 @@ fn type_named(name: &str) -> Option<&'static str> {
         "null" => "null",
         _ => return None,
     })
+}
+
+fn is_names(value: &Json) -> bool {
+    matches!(value, Json::Array(names) if names.iter().all(|name| name.as_str().is_some()))
+}
+
+fn is_allowed(value: &Json, allowed: &[Json]) -> bool {
+    allowed.is_empty() || allowed.iter().any(|allowed| allowed.to_plain() == value.to_plain())
 }
 
 fn fit(value: &Json, types: Types) -> Option<Json> {

@@ -12,10 +12,14 @@ mod servers;
 use mcp_runtime::text::shorten;
 use mcp_runtime::{Error, Json, Origin};
 use mend::Mender;
+pub use names::without_accents;
 use operation::Operation;
 
 use crate::Api;
 use crate::document::{Documents, Node};
+
+/// Where an operation that was made of a saved request has the values of its query.
+pub const SAVED_QUERY: &str = "x-saved-query";
 
 const METHODS: [&str; 9] = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 
@@ -26,6 +30,13 @@ pub fn import(documents: &Documents) -> Result<Api, Error> {
         for (path, item) in paths.members().filter(|(path, _)| !path.starts_with("x-")) {
             read_path(path, item, &mut mender, &mut operations);
         }
+    }
+    if let Some(path) = servers::unfilled_path(root.value) {
+        mender.warn(
+            &root.get("servers"),
+            format!("its base path `{path}` has a variable without a value"),
+            "It is left out: give the whole base URL, with its path.",
+        );
     }
     // Flaws in what is only returned are not worth a warning, so those schemas come last.
     mender.mend_referenced();

@@ -3,12 +3,19 @@
 use std::collections::HashMap;
 
 use mcp_runtime::tool::{BUILT_IN_NAMES, fit_name, is_argument_name, is_tool_name, short_hash};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 use super::operation::Operation;
 
+pub fn without_accents(text: &str) -> String {
+    text.nfd().filter(|character| !is_combining_mark(*character)).collect()
+}
+
 /// The runs of `text` that are made of ASCII letters, digits and `kept`, joined by `_`.
 fn cleaned(text: &str, kept: &str) -> String {
-    text.split(|c: char| !c.is_ascii_alphanumeric() && !kept.contains(c))
+    without_accents(text)
+        .split(|c: char| !c.is_ascii_alphanumeric() && !kept.contains(c))
         .filter(|run| !run.is_empty())
         .collect::<Vec<_>>()
         .join("_")

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use mcp_runtime::rest::Scheme;
+use mcp_runtime::text::essence;
 use mcp_runtime::tool::schema::Definitions;
 use mcp_runtime::tool::{Argument, Endpoint, Place, Returns};
 use mcp_runtime::{Json, Tool};
@@ -123,9 +124,7 @@ impl<'a> Operation<'a> {
             .collect();
         if self.endpoint.accept.is_none()
             && !offered.is_empty()
-            && !offered
-                .iter()
-                .any(|media_type| matches!(media_type.split(';').next(), Some("application/json" | "*/*")))
+            && !offered.iter().any(|media_type| matches!(&*essence(media_type), "application/json" | "*/*"))
         {
             offered.sort_by_key(|media_type| !is_json(media_type));
             self.endpoint.accept = Some(format!("{}, */*;q=0.8", offered[0]));
@@ -139,6 +138,7 @@ impl<'a> Operation<'a> {
             self.returns.map(|schema| Returns { schema, definitions: definitions.clone(), is_advertised: false });
         (tool.definitions, tool.endpoint) = (definitions.clone(), Some(self.endpoint));
         arguments::fill(&mut tool, self.parameters, self.body);
+        arguments::take_hints_from_action(&mut tool, &self.node.value[super::SAVED_QUERY]);
         tool
     }
 }

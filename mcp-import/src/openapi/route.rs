@@ -12,7 +12,11 @@ pub(super) fn reconcile(
 ) -> String {
     let plain = plain_placeholders(key.split('#').next().unwrap_or_default().trim(), parameters, keeps_slashes);
     let (path, query) = plain.split_once('?').unwrap_or((&plain, ""));
-    let fixed: Vec<&str> = query.split('&').filter(|pair| !pair.is_empty() && is_fixed(pair, parameters)).collect();
+    // A lone flag tells which operation is meant, as in `?acl`. It stays unless a parameter is sure to send it.
+    let is_flag =
+        !query.contains(['=', '&']) && !parameters.iter().any(|each| each.required && each.wire_name() == query);
+    let fixed: Vec<&str> =
+        query.split('&').filter(|pair| !pair.is_empty() && (is_flag || is_fixed(pair, parameters))).collect();
     let route = if fixed.is_empty() { path.to_owned() } else { format!("{path}?{}", fixed.join("&")) };
 
     let names: Vec<&str> = route_parts(&route).filter_map(RoutePart::name).collect();

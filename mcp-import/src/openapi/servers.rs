@@ -35,6 +35,13 @@ pub(super) fn first_url(servers: &Json) -> Option<String> {
     )
 }
 
+/// The first server's path, if it has a placeholder.
+pub(super) fn unfilled_path(root: &Json) -> Option<String> {
+    let url = first_url(&root["servers"])?;
+    let rest = url.split_once("://").map_or(url.as_str(), |(_, rest)| rest);
+    Some(rest[rest.find('/')?..].to_owned()).filter(|path| path.contains('{'))
+}
+
 fn swagger_url(root: &Json, source: Option<&Url>) -> String {
     // A template that was never filled in, such as `{{AppSubUrl}}/api/v1`.
     let base_path = text(&root["basePath"]).unwrap_or_default();

@@ -15,6 +15,8 @@ use mcp_runtime::text::words;
 use schemas::{body, field};
 use url::split_url;
 
+use crate::openapi::{SAVED_QUERY, without_accents};
+
 pub fn is_collection(root: &Json) -> bool {
     [root, &root["collection"]].iter().any(|collection| matches!(collection["item"], Json::Array(_)))
 }
@@ -123,7 +125,14 @@ impl Converter {
                     && name.to_lowercase().ends_with("token")
                     && name.len() > 5
                     && !name.to_lowercase().contains("access");
-                let is_word = |value: &str| (1..12).contains(&value.len()) && value.chars().all(char::is_alphabetic);
+                let is_word = |value: &str| {
+                    let is_random =
+                        value.contains(|c: char| c.is_ascii_digit()) && value.chars().all(char::is_alphanumeric);
+                    (1..16).contains(&value.len())
+                        && !value.starts_with(['{', '<'])
+                        && !value.contains("KEY")
+                        && !is_random
+                };
                 let is_credential =
                     is_credential(name) && !is_cursor && !(name == "key" && is_word(&entries[0]["value"].to_plain()));
                 if place == "header"
@@ -147,7 +156,7 @@ impl Converter {
         let has_saved_id = path.split('/').skip(2).any(|segment| segment.parse::<u64>().is_ok());
         let fixed = if has_saved_id { format!("It always acts on {path}.") } else { String::new() };
         let mut operation = Object::from_iter([
-            ("operationId", words(name).join("_").into()),
+            ("operationId", words(&without_accents(name)).join("_").into()),
             ("summary", name.into()),
             (
                 "description",
@@ -155,6 +164,10 @@ impl Converter {
             ),
             ("tags", scope.folders.iter().copied().collect()),
             ("parameters", parameters.into()),
+            (
+                SAVED_QUERY,
+                Json::object(by_key(&query).into_iter().map(|(name, saved)| (name, saved[0]["value"].clone()))),
+            ),
             ("requestBody", body(request, matches!(&*method, "PUT" | "PATCH")).into()),
         ]);
         if !security.is_empty() || request["auth"]["type"].as_str() == Some("noauth") {

@@ -4,6 +4,7 @@ use mcp_runtime::Json;
 use mcp_runtime::json::Object;
 use mcp_runtime::rest::is_secret_name;
 use mcp_runtime::text::shorten;
+use quick_xml::events::{BytesStart, Event};
 
 use super::{by_key, description};
 use crate::document::relaxed_json;
@@ -102,6 +103,39 @@ pub(super) fn body(request: &Json, may_clear: bool) -> Option<Json> {
 
 /// A query or an XML document cannot be written without seeing one. What could be a credential in it is left out.
 fn exemplified(saved: &str) -> Json {
+    let shown =
+        if saved.trim_start().starts_with('<') && is_private(saved) { outline(saved) } else { without_secrets(saved) };
+    let shown = shown.split_whitespace().collect::<Vec<_>>().join(" ");
+    Json::object([
+        ("type", "string".into()),
+        ("description", (!shown.is_empty()).then(|| format!("Example: {shown}")).into()),
+    ])
+}
+
+/// The names in an XML document, and of its values only the namespaces.
+fn outline(xml: &str) -> String {
+    let opening = |tag: &BytesStart| {
+        let attributes = tag.attributes().flatten().map(|attribute| {
+            let name = attribute.key.as_ref();
+            format!(" {name}=\"{}\"", if name.starts_with("xmlns") { &attribute.value } else { "…" })
+        });
+        format!("<{}{}", tag.name().as_ref(), attributes.collect::<String>())
+    };
+    let (mut reader, mut shown) = (quick_xml::Reader::from_str(xml), String::new());
+    loop {
+        match reader.read_event() {
+            Ok(Event::Start(tag)) => shown += &(opening(&tag) + ">"),
+            Ok(Event::Empty(tag)) => shown += &(opening(&tag) + "/>"),
+            Ok(Event::End(tag)) => shown += &format!("</{}>", tag.name().as_ref()),
+            Ok(Event::Text(text)) if text.trim().is_empty() => {}
+            Ok(Event::Text(_) | Event::CData(_)) if !shown.ends_with('…') => shown.push('…'),
+            Ok(Event::Eof) | Err(_) => return shown,
+            Ok(_) => {}
+        }
+    }
+}
+
+fn without_secrets(saved: &str) -> String {
     let (mut shown, mut is_after_secret) = (String::new(), false);
     for piece in saved.split_inclusive(['<', '>', '"', '\'', '\n', '&']) {
         let (text, end) = piece.split_at(piece.trim_end_matches(['<', '>', '"', '\'', '\n', '&']).len());
@@ -117,11 +151,7 @@ fn exemplified(saved: &str) -> Json {
         ]);
         is_after_secret = is_private(text) && !text.starts_with('/');
     }
-    let shown = shown.split_whitespace().collect::<Vec<_>>().join(" ");
-    Json::object([
-        ("type", "string".into()),
-        ("description", (!shown.is_empty()).then(|| format!("Example: {shown}")).into()),
-    ])
+    shown
 }
 
 /// `{"id": {{id}}}` is no JSON until its variable has a value.

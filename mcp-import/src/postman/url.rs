@@ -5,6 +5,14 @@ use percent_encoding::percent_decode_str;
 
 use super::Scope;
 
+/// A long run of letters and digits that are mixed is a saved token or id, and not a part of the route.
+fn is_token(segment: &str) -> bool {
+    let has_mixed_digits =
+        |run: &str| run.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).count() >= 2;
+    !segment.contains('{')
+        && segment.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| run.len() >= 20 && has_mixed_digits(run))
+}
+
 /// The server, the path with its placeholders, and the saved query.
 pub(super) fn split_url(url: &Json, scope: &Scope<'_>) -> (String, String, Vec<Json>) {
     let joined = |key: &str, separator: &str| {
@@ -57,11 +65,14 @@ pub(super) fn split_url(url: &Json, scope: &Scope<'_>) -> (String, String, Vec<J
     } else {
         format!("https://{server}")
     };
-    let segments = path.split('/').map(|segment| match segment.strip_prefix(':').filter(|name| !name.is_empty()) {
-        Some(name) => {
-            name.split_once('.').map_or(format!("{{{name}}}"), |(name, ending)| format!("{{{name}}}.{ending}"))
+    let segments = path.split('/').enumerate().map(|(at, segment)| {
+        match segment.strip_prefix(':').filter(|name| !name.is_empty()) {
+            Some(name) => {
+                name.split_once('.').map_or(format!("{{{name}}}"), |(name, ending)| format!("{{{name}}}.{ending}"))
+            }
+            None if is_token(segment) => format!("{{part{at}}}"),
+            None => segment.replace("{{", "{").replace("}}", "}"),
         }
-        None => segment.replace("{{", "{").replace("}}", "}"),
     });
     let pairs = raw_query.split('&').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
     let decoded = |text: &str| Json::from(&*percent_decode_str(text).decode_utf8_lossy());

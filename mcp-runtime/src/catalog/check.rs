@@ -3,12 +3,11 @@
 use indexmap::IndexMap;
 
 use super::Catalog;
+use crate::Finding;
 use crate::json::Json;
-use crate::server::Group;
 use crate::text::{is_invisible, listing};
 use crate::tool::schema::Definitions;
 use crate::tool::{Tool, is_argument_name, is_tool_name};
-use crate::{Finding, Secret};
 
 /// Above this many tools, common hosts refuse the list or drop the rest.
 pub(crate) const MANY_TOOLS: usize = 128;
@@ -17,7 +16,12 @@ const LONG_NAME: usize = 48;
 const HEAVY_DEFINITION: usize = 8_000;
 const HEAVY_LIST: usize = 100_000;
 
-fn warning(rule: &'static str, place: impl Into<String>, problem: impl Into<String>, remedy: &str) -> Finding {
+pub(crate) fn warning(
+    rule: &'static str,
+    place: impl Into<String>,
+    problem: impl Into<String>,
+    remedy: &str,
+) -> Finding {
     Finding { is_error: false, rule, place: place.into(), problem: problem.into(), remedy: remedy.into() }
 }
 
@@ -124,31 +128,4 @@ fn unportable(tool: &Tool) -> Vec<Finding> {
         ..warning("not-portable", place_of(tool), problem, "Correct it where the tool is defined")
     };
     problems.into_iter().map(finding).collect()
-}
-
-/// What would stop `serve`, or make the upstream refuse its calls. No credential's value is used.
-pub(crate) fn credential_findings(group: &Group) -> Vec<Finding> {
-    let Some(upstream) = &group.upstream else { return Vec::new() };
-    let mut findings = Vec::new();
-    let mut add = |rule, problem: String, remedy| findings.push(warning(rule, upstream.name(), problem, remedy));
-    let endpoints = || group.tools.iter().filter_map(|tool| tool.endpoint.as_ref());
-    if endpoints().any(|endpoint| upstream.base_for(endpoint).is_err()) {
-        add("missing-base-url", "it has no base URL".into(), "Give one with --base-url, or `base_url` in a manifest");
-    }
-    let schemes = upstream.unfilled_schemes();
-    if !schemes.is_empty() {
-        let problem = format!("no credential is given for its security schemes: {}", listing(schemes, 10));
-        add("missing-credential", problem, "Fill one with --secret SCHEME=VAR, or `auth` in a manifest");
-    }
-    for variable in upstream.variables().into_iter().chain(group.pinned_secrets().flat_map(|secret| secret.variables()))
-    {
-        if Secret::env(&variable).reveal().is_err() {
-            add(
-                "missing-credential",
-                format!("the variable {variable} is not set here"),
-                "Set it where the server runs",
-            );
-        }
-    }
-    findings
 }

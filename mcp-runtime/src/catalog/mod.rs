@@ -22,7 +22,7 @@ mod vendors;
 use std::sync::Arc;
 
 #[cfg(feature = "cli")]
-pub(crate) use check::{MANY_TOOLS, credential_findings};
+pub(crate) use check::{MANY_TOOLS, warning};
 
 use crate::json::{Json, Raw};
 use crate::policy::{Entry, Registry};

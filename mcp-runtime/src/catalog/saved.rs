@@ -7,10 +7,13 @@ use crate::Error;
 use crate::json::{Json, Object, Raw};
 use crate::policy::Entry;
 use crate::tool::schema::Definitions;
-use crate::tool::{Argument, Kind, TaskMode, Tool};
+use crate::tool::{Argument, Kind, Place, TaskMode, Tool};
 
 /// Every later version must still read the earlier ones.
 const FORMAT_VERSION: u64 = 1;
+
+/// More than a description may nest, with what a catalogue puts around its schemas.
+const MAX_DEPTH: usize = 640;
 
 impl Catalog<'_> {
     pub fn saved(&self) -> Json {
@@ -57,8 +60,20 @@ fn contract<'a>(tool: &'a Tool, definitions: &mut Vec<&'a Definitions>) -> Json 
         ("required", tool.offered().filter(|argument| argument.is_needed()).map(|argument| &argument.name).collect()),
         ("additionalProperties", tool.other_arguments.clone().unwrap_or(false.into())),
     ]);
+    // Not the values that are pinned: they may come from the environment.
+    let places = tool.arguments.iter().filter(|argument| !argument.hidden).filter_map(|argument| {
+        let (place, pin) = (
+            argument.binding.place.filter(|place| *place != Place::Runtime)?,
+            argument.pinned.as_ref().map_or("", |_| "pinned "),
+        );
+        Some((
+            &argument.name,
+            format!("{pin}{} `{}`", format!("{place:?}").to_lowercase(), argument.wire_name()).into(),
+        ))
+    });
     let members = [
         ("route", tool.endpoint.as_ref().map(ToString::to_string).into()),
+        ("request", tool.endpoint.as_ref().map(|_| places.collect::<Object>()).into()),
         ("confirm", tool.confirm.then_some(true).into()),
         ("task_required", (tool.task == TaskMode::Required).then_some(true).into()),
         ("scopes", tool.scopes.iter().collect()),
@@ -74,14 +89,24 @@ fn contract<'a>(tool: &'a Tool, definitions: &mut Vec<&'a Definitions>) -> Json 
 /// `None` if there is no such file, or it is not a catalogue. The result of a `tools/list` counts as one.
 pub(crate) fn read(path: &str, limit: usize) -> Result<Option<Json>, Error> {
     let mut bytes = Vec::new();
-    if std::fs::File::open(path).and_then(|file| file.take(limit as u64).read_to_end(&mut bytes)).is_err() {
+    if std::fs::File::open(path)
+        .and_then(|file| file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes))
+        .is_err()
+    {
         return Ok(None);
     }
+    if bytes.len() > limit {
+        return Err(
+            Error::new(format!("it is larger than the limit of {limit} bytes (--limit description_bytes=…)")).at(path)
+        );
+    }
     let text = encoding_rs::UTF_8.decode(&bytes).0;
-    let saved = match Raw::parse(&text, Json::MAX_DEPTH) {
+    let saved = match Raw::parse(&text, MAX_DEPTH) {
         Ok(saved) => saved,
         Err(error) if text.contains("\"format_version\"") => {
-            return Err(Error::new(format!("the catalogue is damaged: {error}. Save it again with `catalog`")).at(path));
+            return Err(
+                Error::new(format!("the catalogue is not plain JSON: {error}. Save it again with `catalog`")).at(path)
+            );
         }
         Err(_) => return Ok(None),
     };

@@ -23,15 +23,21 @@ pub(super) fn parameters(tool: &Tool) -> Result<Json, String> {
         let is_sent = matches!(argument.binding.place, Some(Place::Member | Place::Body)) || tool.listed_as.is_some();
         let differs = |shape: &Shape| argument.null != Null::Ordinary || (is_sent && shape.admits_null());
         let has_own_meaning = differs(&shape) || (argument.default.is_some() && shape.admits_null());
-        if (!argument.is_needed() && has_own_meaning) || has_optional(&shape, &differs, &mut HashSet::new()) {
+        if (!argument.is_needed() && has_own_meaning) || has_optional(&shape, &differs, &mut HashSet::new(), 0) {
             return Err(format!("null must differ from absent in `{}`", argument.name));
         }
     }
     close(&Raw::trusted(&whole).to_json(), "", 1, &mut 0)
 }
 
-fn has_optional(shape: &Shape<'_>, differs: &dyn Fn(&Shape) -> bool, seen: &mut HashSet<Vec<usize>>) -> bool {
-    if !seen.insert(shape.identity()) {
+fn has_optional(
+    shape: &Shape<'_>,
+    differs: &dyn Fn(&Shape) -> bool,
+    seen: &mut HashSet<Vec<usize>>,
+    depth: usize,
+) -> bool {
+    // What lies deeper is not advertised.
+    if depth > 4 * MAX_LEVELS || !seen.insert(shape.identity()) {
         return false;
     }
     // A null that one alternative rules out may well pass as a member that another does not name.
@@ -57,7 +63,7 @@ fn has_optional(shape: &Shape<'_>, differs: &dyn Fn(&Shape) -> bool, seen: &mut 
         || (members.into_iter().map(|(_, member)| member))
             .chain(shape.child("items"))
             .chain(shape.branches().into_iter().flatten())
-            .any(|inner| has_optional(&inner, differs, seen))
+            .any(|inner| has_optional(&inner, differs, seen, depth + 1))
 }
 
 fn close(schema: &Json, name: &str, level: usize, enum_values: &mut usize) -> Result<Json, String> {

@@ -34,7 +34,11 @@ impl Config {
             .collect::<Vec<_>>()
             .join("-");
         let name = if name.is_empty() { "api".into() } else { name };
-        let arguments = serve_arguments(std::env::args().skip(2), source_path, &name)?;
+        let words = std::env::args_os().skip(2).map(|word| word.into_string()).collect::<Result<Vec<_>, _>>();
+        let words = words.map_err(|word| {
+            Error::new(format!("{} is not UTF-8, which a client's configuration must be", word.display()))
+        })?;
+        let arguments = serve_arguments(words.into_iter(), source_path, &name)?;
         let of_upstreams =
             server.groups.iter().filter_map(|group| group.upstream.as_ref()).flat_map(crate::Upstream::variables);
         let of_pins =

@@ -22,7 +22,13 @@ impl Generate {
         list::report_findings(server);
         // The declarations must be ones that a server would take.
         server.clone().start_without_credentials()?;
-        let generated = Crate::of(server);
+        let tools = server
+            .groups
+            .iter()
+            .flat_map(|group| group.tools.iter().map(|tool| (group.upstream.as_ref(), tool.clone())));
+        let chosen =
+            tools.filter_map(|(upstream, mut tool)| server.setup.select(&mut tool).then_some((upstream, tool)));
+        let generated = Crate::of(&server.name, &server.version, chosen);
         generated.left_out.iter().for_each(|reason| note(format_args!("warning: left out {reason}")));
         let manifest = generated.manifest(&match &self.runtime_path {
             Some(path) => format!("{{ path = {} }}", Json::from(&*std::path::absolute(path)?.to_string_lossy())),

@@ -14,10 +14,9 @@ impl List {
         report_findings(&server);
         let service = server.start_without_credentials()?;
         let registry = service.core.shelf.current();
-        let entries =
-            [&registry.tools, &registry.resources, &registry.prompts].into_iter().flat_map(|entries| entries.values());
+
         let mut rows = vec![["NAME", "EFFECT", "ROUTE", "DESCRIPTION"].map(String::from)];
-        rows.extend(entries.map(|entry| &entry.tool).filter(|tool| !tool.is_built_in).map(row));
+        rows.extend(registry.entries().map(|entry| &entry.tool).filter(|tool| !tool.is_built_in).map(row));
         let width =
             |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default().min(60);
         let (names, effects, routes) = (width(0), width(1), width(2));
@@ -56,6 +55,9 @@ pub(super) fn warn_of_size(service: &Service) {
             "warning: {count} tools; many hosts refuse a list of more than {MANY_TOOLS}. \
              Use --search, or choose with --include, --exclude, --tag or --read-only."
         )),
+        0 if service.core.shelf.current().entries().next().is_none() => {
+            note("warning: no tool is served. If that is not meant, choose fewer filters.")
+        }
         _ => {}
     }
 }

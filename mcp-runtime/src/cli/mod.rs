@@ -25,7 +25,7 @@ use crate::{Error, Server};
 /// The exit status of a failed call, a lint error or a breaking change.
 pub const FAILED: i32 = 1;
 /// The exit status of bad usage or input.
-pub const MISUSED: i32 = 2;
+const MISUSED: i32 = 2;
 
 /// Where the tools come from, as the command line says it.
 pub trait Source: Args {

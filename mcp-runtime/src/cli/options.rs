@@ -33,7 +33,7 @@ pub struct Options {
     /// Send the caller's header FROM to the upstream, as the header TO [default: Authorization, as a bearer token]
     #[arg(long, value_name = "FROM[=TO]", help_heading = "Upstream")]
     caller_header: Option<String>,
-    /// List four tools that find and call the others, in place of all
+    /// List a few tools that find and call the others, in place of all
     #[arg(long, help_heading = "Choosing tools")]
     search: bool,
     /// Advertise the output schemas of a description; clients then reject replies that depart from them

@@ -4,9 +4,11 @@ use clap::{Args, ValueEnum};
 
 use super::{FAILED, Options, Source, print};
 use crate::catalog::diff::{self, Class};
-use crate::catalog::{Catalog, credential_findings, saved};
+use crate::catalog::{Catalog, saved, warning};
 use crate::json::Json;
-use crate::{Error, Finding, Limits, Server};
+use crate::server::Group;
+use crate::text::listing;
+use crate::{Error, Finding, Limits, Secret, Server};
 
 #[derive(Args)]
 pub struct Report {
@@ -62,6 +64,33 @@ impl Report {
         };
         self.print("findings", &["error", "warning"], findings.iter().map(row).collect())
     }
+}
+
+/// What would stop `serve`, or make the upstream refuse its calls. No credential's value is used.
+fn credential_findings(group: &Group) -> Vec<Finding> {
+    let Some(upstream) = &group.upstream else { return Vec::new() };
+    let mut findings = Vec::new();
+    let mut add = |rule, problem: String, remedy| findings.push(warning(rule, upstream.name(), problem, remedy));
+    let endpoints = || group.tools.iter().filter_map(|tool| tool.endpoint.as_ref());
+    if endpoints().any(|endpoint| upstream.base_for(endpoint).is_err()) {
+        add("missing-base-url", "it has no base URL".into(), "Give one with --base-url, or `base_url` in a manifest");
+    }
+    let schemes = upstream.unfilled_schemes();
+    if !schemes.is_empty() {
+        let problem = format!("no credential is given for its security schemes: {}", listing(schemes, 10));
+        add("missing-credential", problem, "Fill one with --secret SCHEME=VAR, or `auth` in a manifest");
+    }
+    for variable in upstream.variables().into_iter().chain(group.pinned_secrets().flat_map(|secret| secret.variables()))
+    {
+        if Secret::env(&variable).reveal().is_err() {
+            add(
+                "missing-credential",
+                format!("the variable {variable} is not set here"),
+                "Set it where the server runs",
+            );
+        }
+    }
+    findings
 }
 
 #[derive(Args)]

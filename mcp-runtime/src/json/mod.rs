@@ -5,6 +5,7 @@
 //! few values that have to be changed.
 
 mod cursor;
+mod fields;
 mod object;
 mod raw;
 mod scan;
@@ -12,6 +13,7 @@ mod tree;
 mod write;
 
 pub(crate) use cursor::Cursor;
+pub(crate) use fields::Fields;
 pub(crate) use object::Members;
 pub use object::Object;
 pub use raw::Raw;

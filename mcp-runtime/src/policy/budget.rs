@@ -5,8 +5,8 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::cut::{Cut, Cutter, piece_of_text};
-use super::{Fields, Section, Store};
-use crate::json::{Json, Object, Raw};
+use super::{Section, Store};
+use crate::json::{Fields, Json, Object, Raw};
 use crate::random;
 use crate::tool::{Argument, Caller, Content, Context, ErrorKind, Outcome, Output, Tool, ToolError};
 
@@ -119,7 +119,8 @@ async fn read(store: Store, context: Context, arguments: Json) -> Outcome {
     };
     let stored = store.get(Section::Results, &key(context.caller(), id)).await?.ok_or_else(unknown)?;
     let stored = std::str::from_utf8(&stored).map_err(|_| unknown())?;
-    let mut output = Output::default();
+    let (mut output, budget) = (Output::default(), context.limits().result_budget.unwrap_or(usize::MAX));
+    let mut offset = arguments["offset"].as_f64().unwrap_or_default() as usize;
     let (mut value, mut selected) = (stored, String::new());
     if id.starts_with(JSON) {
         let part = Raw::trusted(stored).pointer(pointer).ok_or_else(unknown)?;
@@ -130,15 +131,15 @@ async fn read(store: Store, context: Context, arguments: Json) -> Outcome {
         if let Some(fields) = Fields::new(paths.map(|path| path.strip_prefix(&above).unwrap_or(path))) {
             let warning;
             (selected, warning) = fields.apply(part);
+            // The offset of an object counts members, also those that are now left out.
+            if Raw::trusted(&selected).members().count() < part.members().count() && selected.len() + FRAME <= budget {
+                offset = 0;
+            }
             output.notes.extend(warning.map(|warning| ("_warning", warning.into())));
         }
     }
     let value = if selected.is_empty() { value } else { &selected };
-    let room = context
-        .limits()
-        .result_budget
-        .unwrap_or(usize::MAX)
-        .saturating_sub(output.notes_object().map_or(0, |notes| notes.len()));
-    write_piece(&mut output, id, pointer, value, arguments["offset"].as_f64().unwrap_or_default() as usize, room);
+    let room = budget.saturating_sub(output.notes_object().map_or(0, |notes| notes.len()));
+    write_piece(&mut output, id, pointer, value, offset, room);
     Ok(output)
 }

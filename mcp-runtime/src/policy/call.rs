@@ -151,7 +151,7 @@ impl Policy {
         let handler = tool.handler.as_ref().ok_or("The tool has no handler.")?;
         let mut output = handler(context.clone(), arguments).await?;
         output.is_wrapped |= entry.is_wrapped;
-        Ok(output)
+        entry.check_output(output)
     }
 }
 

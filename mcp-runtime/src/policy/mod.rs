@@ -4,7 +4,6 @@
 mod budget;
 mod call;
 mod cut;
-mod fields;
 mod gate;
 mod observe;
 mod registry;
@@ -13,10 +12,9 @@ mod store;
 
 pub(crate) use budget::read_result;
 pub(crate) use call::{Call, Policy, Step};
-pub(crate) use fields::Fields;
 pub(crate) use gate::Gate;
 pub use observe::{CallRecord, Span};
 pub(crate) use observe::{Observer, RefusalObserver};
 pub(crate) use registry::{Change, Entry, Registry, Shelf};
-pub(crate) use seal::{Sealer, digest};
+pub(crate) use seal::Sealer;
 pub(crate) use store::{Section, Store};

@@ -6,9 +6,10 @@ use indexmap::IndexMap;
 use tokio::sync::broadcast;
 
 use super::Gate;
-use crate::json::Object;
+use crate::json::{Json, Object};
+use crate::text::shorten;
 use crate::tool::check::Checker;
-use crate::tool::{Caller, Environment, Kind, Returns, Tool, ToolError};
+use crate::tool::{Caller, Environment, ErrorKind, Kind, Outcome, Output, Returns, Tool, ToolError};
 use crate::{Error, lock};
 
 pub(crate) type Lead = dyn Fn(&Object, &Caller) -> Option<(Arc<Entry>, Object)> + Send + Sync;
@@ -22,8 +23,9 @@ pub(crate) struct Entry {
     pub is_wrapped: bool,
     /// For a tool whose calls stand for calls of others: which, with what arguments.
     pub leads_to: Option<Box<Lead>>,
-    // Both wait for their first use: most of a large API's tools are never called.
+    // These wait for their first use: most of a large API's tools are never called.
     checker: OnceLock<Result<Checker, ToolError>>,
+    output_checker: OnceLock<Option<Checker>>,
     definition: OnceLock<String>,
 }
 
@@ -50,6 +52,7 @@ impl Entry {
             is_wrapped,
             leads_to: None,
             checker: OnceLock::new(),
+            output_checker: OnceLock::new(),
             definition: OnceLock::new(),
         })
     }
@@ -70,6 +73,22 @@ impl Entry {
         self.checker.get_or_init(|| Checker::new(&self.tool)).as_ref().map_err(ToolError::clone)
     }
 
+    /// Clients reject a result that departs from the `outputSchema`. A Rust type cannot, but an upstream can.
+    pub fn check_output(&self, output: Output) -> Outcome {
+        let Some(checker) = self.output_checker.get_or_init(|| Checker::of_output(&self.tool)) else {
+            return Ok(output);
+        };
+        let structured = output.structured().and_then(|pieces| pieces.concat().parse::<Json>().ok());
+        if structured.is_some_and(|structured| checker.admits(&structured)) {
+            return Ok(output);
+        }
+        let reply =
+            shorten(&output.text(), self.environment.limits.result_budget.unwrap_or(usize::MAX) / 4).into_owned();
+        let message =
+            format!("The call has worked, so do not repeat it. But its reply departs from the output schema: {reply}");
+        Err(ToolError::of_kind(ErrorKind::Upstream { status: Some(200) }, message))
+    }
+
     pub fn definition(&self) -> &str {
         self.definition.get_or_init(|| self.tool.definition())
     }
@@ -84,6 +103,11 @@ pub(crate) struct Registry {
 }
 
 impl Registry {
+    /// Tools, resources and prompts.
+    pub fn entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        [&self.tools, &self.resources, &self.prompts].into_iter().flat_map(IndexMap::values)
+    }
+
     pub fn add(&mut self, entry: Arc<Entry>) -> Result<(), Error> {
         let (entries, kind, key) = match &entry.tool.kind {
             Kind::Tool => (&mut self.tools, "tools", &entry.tool.name),

@@ -1,22 +1,10 @@
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
-use ring::digest::{Context, SHA256};
 
+use crate::digest::digest;
 use crate::random;
 
 /// Seals state that passes through a client, which can then neither read nor alter it.
 pub(crate) struct Sealer(LessSafeKey);
-
-/// SHA-256 of the parts, in which no two lists of parts run together to the same bytes.
-pub(crate) fn digest(parts: &[&[u8]]) -> [u8; 32] {
-    let mut hash = Context::new(&SHA256);
-    for part in parts {
-        hash.update(&(part.len() as u64).to_le_bytes());
-        hash.update(part);
-    }
-    let mut digest = [0; 32];
-    digest.copy_from_slice(hash.finish().as_ref());
-    digest
-}
 
 impl Sealer {
     /// Without a secret, what it seals opens only in this process.

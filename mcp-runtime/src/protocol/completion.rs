@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::dispatch::Request;
-use super::drive::named;
+use super::lookup::named;
 use super::{Action, Core, RpcError};
 use crate::json::{Json, Raw};
 use crate::tool::Tool;
@@ -23,7 +23,8 @@ impl Core {
         let (registry, caller) = (self.shelf.current(), &request.peer.caller);
         let entry = match text("ref", "type")?.as_str() {
             "ref/prompt" => named(&registry.prompts, "prompt", &text("ref", "name")?, caller)?,
-            _ => named(&registry.resources, "resource", &text("ref", "uri")?.replace("{+", "{*"), caller)?,
+            "ref/resource" => named(&registry.resources, "resource", &text("ref", "uri")?.replace("{+", "{*"), caller)?,
+            _ => return Err(RpcError::invalid_params("`ref.type` must be `ref/prompt` or `ref/resource`")),
         };
         let (name, typed, revision) = (text("argument", "name")?, text("argument", "value")?, request.era.revision);
         let caller = caller.clone();

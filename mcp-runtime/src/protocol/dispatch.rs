@@ -1,5 +1,6 @@
 //! From a message to its method.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use compact_str::CompactString;
@@ -100,7 +101,10 @@ impl Core {
         let reply = Box::pin(async move {
             let (replies, mut text) = (join_all(replies).await, String::new());
             push_list(&mut text, replies.iter().flatten(), |out, reply| out.push_str(&reply.text));
-            (text != "[]").then_some(Reply { text, status: 200, scopes: None, retry_after: None })
+            // Only what holds for every part can be said of the whole.
+            let status = replies.iter().flatten().map(|reply| reply.status).min()?;
+            let scopes = replies.into_iter().flatten().find_map(|reply| reply.scopes).filter(|_| status == 403);
+            Some(Reply { text, status, scopes, retry_after: None })
         });
         Ok(Action::Work(Work { reply, outlives_connection: true }))
     }
@@ -126,8 +130,8 @@ impl Core {
             }
             Ok(Message::Notification { method, params }) => {
                 let cancelled = params.get("requestId").filter(|_| method == "notifications/cancelled");
-                if let Some(work) =
-                    cancelled.and_then(|id| lock(&self.sessions.in_flight).remove(&peer.request_key(id.text())))
+                if let Some(work) = cancelled
+                    .and_then(|id| lock(&self.sessions.in_flight).remove(&peer.request_key(&spelt_plainly(id.text()))))
                 {
                     work.abort();
                 }
@@ -214,7 +218,7 @@ impl Core {
         let reply = async move { work.await.unwrap_or_else(|error| error.reply(Some(&id), revision)) };
         let reply: BoxFuture<_> = if request.peer.session.exists() {
             let (handle, registration) = AbortHandle::new_pair();
-            let in_flight = InFlight(Arc::clone(self), request.peer.request_key(request.id));
+            let in_flight = InFlight(Arc::clone(self), request.peer.request_key(&spelt_plainly(request.id)));
             lock(&self.sessions.in_flight).insert(in_flight.1.clone(), handle);
             Box::pin(async move {
                 let _in_flight = in_flight;
@@ -225,6 +229,11 @@ impl Core {
         };
         Action::Work(Work { reply, outlives_connection: !revision.is_stateless() })
     }
+}
+
+/// An id may be escaped in one message and not in another.
+fn spelt_plainly(id: &str) -> Cow<'_, str> {
+    if id.contains('\\') { Raw::trusted(id).to_json().to_text().into() } else { id.into() }
 }
 
 struct InFlight(Arc<Core>, RequestKey);

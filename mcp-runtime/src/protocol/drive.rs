@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use compact_str::CompactString;
-use percent_encoding::percent_decode_str;
 use tokio::sync::oneshot;
 
 use super::dispatch::Request;
-use super::era::Era;
+use super::era::{Era, form_for};
+use super::lookup::{named, resource_at};
 use super::message::{is_id, outgoing};
-use super::results::{resource_not_found, settle};
+use super::results::settle;
 use super::rounds::{self, Round};
 use super::{Action, Core, Peer, Reply, RpcError, headers, tasks};
 use crate::json::{Json, Object, Raw};
-use crate::policy::{Call, Entry, Registry, Step};
-use crate::text::{shorten, suggestion};
-use crate::tool::{Caller, Event, Kind, LogLevel, RoutePart, TaskMode, ToolError, route_parts};
+use crate::policy::{Call, Entry, Step};
+use crate::text::shorten;
+use crate::tool::{Event, Kind, LogLevel, TaskMode, ToolError};
 use crate::{lock, random};
 
 /// The first progress of a call that reports none itself, and the least step after it.
@@ -40,8 +40,7 @@ impl Core {
 
     pub(super) fn read_resource(self: &Arc<Self>, request: &Request<'_>) -> Result<Action, RpcError> {
         let uri = request.params.text("uri")?;
-        let found = resource_at(&self.shelf.current(), &uri, &request.peer.caller);
-        let (entry, arguments) = found.ok_or_else(|| resource_not_found(&uri, request.era.revision))?;
+        let (entry, arguments) = resource_at(&self.shelf.current(), &uri, &request.peer.caller, request.era.revision)?;
         self.start(entry, arguments, uri.into_owned(), request)
     }
 
@@ -59,7 +58,10 @@ impl Core {
         let mut call = self.policy.start(entry, arguments, peer.caller.clone(), era.client, true);
         if call.entry.tool.task == TaskMode::Required && !era.client.tasks {
             call.outcome_name = "protocol_error";
-            return Err(tasks::unsupported());
+            let settled = settle(Err(tasks::unsupported()), &Kind::Tool, "", era.revision)?;
+            return Ok(Action::Reply(Reply::result(request.id, |result| {
+                settled.write(result, self, &call, "", era.revision)
+            })));
         }
         let round =
             Round::of(self, &call.entry, &uri, request).inspect_err(|_| call.outcome_name = "protocol_error")?;
@@ -69,63 +71,6 @@ impl Core {
             Driver { core, id, era, peer, uri, round, progress_token, progress: None }.run(call)
         }))
     }
-}
-
-pub(crate) fn named(
-    entries: &indexmap::IndexMap<String, Arc<Entry>>,
-    kind: &str,
-    name: &str,
-    caller: &Caller,
-) -> Result<Arc<Entry>, RpcError> {
-    match entries.get(name).filter(|entry| caller.is_in_group(&entry.tool)) {
-        Some(entry) if caller.has_scopes_of(&entry.tool) => Ok(Arc::clone(entry)),
-        Some(entry) => {
-            let scopes = entry.tool.scopes.join(" ");
-            let error = RpcError::new(-32602, 403, format!("The {kind} `{name}` needs the scopes: {scopes}"));
-            Err(RpcError { scopes: Some(scopes), ..error })
-        }
-        None => {
-            let visible =
-                entries.iter().filter(|(_, entry)| caller.may_use(&entry.tool)).map(|(name, _)| name.as_str());
-            Err(RpcError::invalid_params(format!(
-                "Unknown {kind} `{}`.{}",
-                shorten(name, 100),
-                suggestion(name, visible)
-            )))
-        }
-    }
-}
-
-/// The resource with this URI, or else the first whose template it fits, with the values of the placeholders.
-pub(super) fn resource_at(registry: &Registry, uri: &str, caller: &Caller) -> Option<(Arc<Entry>, Object)> {
-    let fixed = registry.resources.get_key_value(uri).into_iter();
-    let mut visible = fixed.chain(&registry.resources).filter(|(_, entry)| caller.may_use(&entry.tool));
-    visible.find_map(|(template, entry)| Some((Arc::clone(entry), fit(template, uri)?)))
-}
-
-fn fit(template: &str, mut uri: &str) -> Option<Object> {
-    let (mut parts, mut values) = (route_parts(template).peekable(), Object::new());
-    while let Some(part) = parts.next() {
-        let end = match (part, parts.peek()) {
-            (RoutePart::Text(text), _) => uri.starts_with(text).then_some(text.len())?,
-            (_, Some(RoutePart::Text(next))) if template.ends_with(next) || matches!(part, RoutePart::Rest(_)) => {
-                uri.rfind(next)?
-            }
-            (_, Some(RoutePart::Text(next))) => uri.find(next)?,
-            _ => uri.len(),
-        };
-        if let Some(name) = part.name() {
-            let value = percent_decode_str(&uri[..end]).decode_utf8().ok()?;
-            // A function may well join the value to a folder.
-            let escapes = value.split(['/', '\\']).any(|step| step == "..") || value.starts_with(['/', '\\']);
-            if value.is_empty() || escapes || (matches!(part, RoutePart::Value(_)) && uri[..end].contains('/')) {
-                return None;
-            }
-            values.insert(name, value.into_owned());
-        }
-        uri = &uri[end..];
-    }
-    uri.is_empty().then_some(values)
 }
 
 struct Driver {
@@ -189,9 +134,12 @@ impl Driver {
             Step::Event(Event::Ask { key, method, params, reply }) if self.era.revision.is_stateless() => {
                 self.round.answer_or_keep(key, method, params, reply);
             }
-            Step::Event(Event::Ask { method, params, reply, .. }) => {
-                tokio::spawn(ask_by_request(Arc::clone(&self.core), self.peer.clone(), method, params, reply));
-            }
+            Step::Event(Event::Ask { method, params, reply, .. }) => match form_for(self.era.revision, params) {
+                Ok(params) => {
+                    _ = tokio::spawn(ask_by_request(Arc::clone(&self.core), self.peer.clone(), method, params, reply))
+                }
+                Err(error) => _ = reply.send(Err(error)),
+            },
             Step::Event(Event::BecomeTask) | Step::Done(_) => {}
         }
     }
@@ -245,12 +193,12 @@ async fn ask_by_request(
         outgoing(Some(&id), method, |out| params.members().for_each(|(name, value)| _ = out.json(name, value)));
     let _ = peer.outbox.send(request).await;
     let answer = tokio::select! {
-            biased;
-            answer = answer => answer.ok(),
-            () = reply.closed() => None,
-            () = peer.closed() => None,
-    () = tokio::time::sleep(rounds::LIFE) => None,
-        };
+        biased;
+        answer = answer => answer.ok(),
+        () = reply.closed() => None,
+        () = peer.closed() => None,
+        () = tokio::time::sleep(rounds::LIFE) => None,
+    };
     lock(&core.sessions.questions).remove(&peer.request_key(&id));
     if let Some(answer) = answer {
         let refused = |error: Json| {

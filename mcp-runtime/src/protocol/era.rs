@@ -9,7 +9,7 @@ use http::HeaderMap;
 use super::message::{Params, RpcError};
 use super::{Core, Session, headers};
 use crate::json::{Json, ObjectWriter, Raw};
-use crate::tool::{Capabilities, LogLevel};
+use crate::tool::{Capabilities, LogLevel, ToolError};
 
 pub(super) const TASKS: &str = "io.modelcontextprotocol/tasks";
 const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
@@ -84,8 +84,12 @@ impl Era {
                 http.map(|http| headers::expect(http, headers::VERSION, &stated)).transpose()?;
                 Revision::named(&stated, http.is_some())?
             }
-            _ if method == "initialize" => Revision::V2025_11_25,
+            // The handshake settles on a revision, and so only minds a header that names none at all.
+            _ if method == "initialize" && in_header.is_none_or(|named| named.starts_with("20")) => {
+                Revision::V2025_11_25
+            }
             (None, Some(named)) => Revision::named(named, true)?,
+            _ if params.meta(CAPABILITIES).is_some() => Revision::V2026_07_28,
             _ => session.revision,
         };
         if !revision.is_stateless() && method != "server/discover" {
@@ -120,6 +124,27 @@ pub(super) fn capabilities(declared: Raw<'_>, revision: Revision) -> Capabilitie
         }
     }
     client
+}
+
+/// A question as `revision` can put it. In 2025-06-18 a form's options have their titles apart, and one is chosen.
+pub(super) fn form_for(revision: Revision, mut question: Json) -> Result<Json, ToolError> {
+    let fields = question.pointer_mut("/requestedSchema/properties").filter(|_| revision < Revision::V2025_11_25);
+    let Some(Json::Object(fields)) = fields else { return Ok(question) };
+    for (name, field) in fields.iter_mut() {
+        if field["type"].as_str() == Some("array") {
+            return Err(ToolError::new(format!(
+                "This client cannot ask for `{name}`: MCP {revision} has no multiple choice."
+            )));
+        }
+        if let Json::Object(field) = field
+            && let Some(options) = field.remove("oneOf")
+        {
+            for (keyword, part) in [("enum", "const"), ("enumNames", "title")] {
+                field.insert(keyword, options.items().iter().map(|option| option[part].clone()).collect::<Json>());
+            }
+        }
+    }
+    Ok(question)
 }
 
 impl Core {

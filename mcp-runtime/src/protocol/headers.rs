@@ -13,6 +13,8 @@ static VERSION_NAME: HeaderName = HeaderName::from_static("mcp-protocol-version"
 static METHOD: HeaderName = HeaderName::from_static("mcp-method");
 static NAME: HeaderName = HeaderName::from_static("mcp-name");
 
+const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
+
 pub(super) fn check_standard(http: &HeaderMap, method: &str, params: &Params<'_>) -> Result<(), RpcError> {
     expect(http, &METHOD, method)?;
     let named = match method {
@@ -31,6 +33,9 @@ pub(super) fn check_arguments(http: &HeaderMap, tool: &Tool, arguments: &Object)
         match (arguments.get(&argument.name).filter(|value| !value.is_null()), value_of(http, &name)) {
             (None, _) if http.contains_key(&name) => return Err(mismatch(&name, "is given, but its argument is not")),
             (None, _) => {}
+            (Some(number), _) if number.as_f64().is_some_and(|number| number.abs() > MAX_SAFE_INTEGER) => {
+                return Err(mismatch(&name, "is beyond the integers that every gateway reads alike"));
+            }
             (Some(number @ Json::Number(_)), Ok(given)) if whole(given.as_ref().into()) == whole(number.clone()) => {}
             (Some(value), _) => expect(http, &name, &value.to_plain())?,
         }

@@ -6,9 +6,8 @@ use tokio::sync::broadcast::{Receiver, error::RecvError};
 use tokio::sync::oneshot;
 
 use super::dispatch::Request;
-use super::drive::resource_at;
+use super::lookup::resource_at;
 use super::message::outgoing;
-use super::results::resource_not_found;
 use super::session::{Preferences, RequestKey};
 use super::{Action, Core, Liveness, Peer, Reply, RpcError, tasks};
 use crate::json::{Json, ObjectWriter, Raw};
@@ -26,13 +25,15 @@ impl Core {
         let filter = request.params.get("notifications").filter(|filter| filter.is_object());
         let filter = filter.ok_or_else(|| RpcError::invalid_params("`notifications` must be given, as an object"))?;
         if filter.get("taskIds").is_some() && !request.era.client.tasks {
-            return Err(tasks::unsupported());
+            return Err(tasks::unsupported().into());
         }
         let is_wanted = |key: &str| self.can_change() && filter.get(key).is_some_and(|flag| flag.text() == "true");
         let lists: Vec<_> = LISTS.into_iter().filter(|(key, _)| is_wanted(key)).collect();
         let (registry, mut resources) = (self.shelf.current(), Preferences::default());
         for uri in filter.get("resourceSubscriptions").into_iter().flat_map(Raw::items).filter_map(Raw::as_str) {
-            if self.liveness == Liveness::Live && resource_at(&registry, &uri, &request.peer.caller).is_some() {
+            if self.liveness == Liveness::Live
+                && resource_at(&registry, &uri, &request.peer.caller, request.era.revision).is_ok()
+            {
                 resources.subscribe(uri.into_owned())?;
             }
         }
@@ -57,13 +58,8 @@ impl Core {
                     .collect()
             };
             relay(changes, &peer, wanted, |params| tag(&mut params.object("_meta"))).await;
-            // On HTTP the end of the stream says so.
-            if peer.session.exists() {
-                let _ = peer
-                    .outbox
-                    .send(outgoing(None, "notifications/cancelled", |params| _ = params.raw("requestId", &id)))
-                    .await;
-            }
+            let cancelled = outgoing(None, "notifications/cancelled", |params| _ = params.raw("requestId", &id));
+            let _ = peer.outbox.send(cancelled).await;
             Ok(Reply::result(&id, |result| core.stamp(result, revision, "complete", Some(&tag))))
         }))
     }
@@ -71,8 +67,7 @@ impl Core {
     pub(super) fn subscribe(&self, is_on: bool, request: &Request<'_>) -> Result<Reply, RpcError> {
         let uri = request.params.text("uri")?;
         if is_on {
-            resource_at(&self.shelf.current(), &uri, &request.peer.caller)
-                .ok_or_else(|| resource_not_found(&uri, request.era.revision))?;
+            resource_at(&self.shelf.current(), &uri, &request.peer.caller, request.era.revision)?;
             self.sessions.preferences(request.peer, |preferences| preferences.subscribe(uri.into_owned()))?;
         } else {
             self.sessions.preferences(request.peer, |preferences| preferences.subscriptions.remove(&*uri));

@@ -39,12 +39,7 @@ impl Core {
         if registry.resources.values().chain(registry.prompts.values()).any(|entry| !entry.tool.arguments.is_empty()) {
             capabilities.raw("completions", "{}");
         }
-        if is_live
-            || [&registry.tools, &registry.resources, &registry.prompts]
-                .into_iter()
-                .flatten()
-                .any(|(_, entry)| entry.tool.may_log)
-        {
+        if is_live || registry.entries().any(|entry| entry.tool.may_log) {
             capabilities.raw("logging", "{}");
         }
         if has_tools && revision.is_stateless() {

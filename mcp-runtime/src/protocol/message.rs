@@ -74,7 +74,7 @@ impl<'a> Message<'a> {
         let Some(method) = method.as_str() else { return invalid("`method` must be a string") };
         let params = match params {
             Ok(params) => params,
-            Err(other) if other.is_null() => Params::default(),
+            Err(other) if other.is_null() || (other.is_array() && id.is_none()) => Params::default(),
             Err(other) if other.is_array() && usable_id.is_some() => {
                 return Err((usable_id, RpcError::invalid_params("`params` must be an object")));
             }

@@ -7,6 +7,7 @@ mod era;
 mod headers;
 mod listen;
 mod lists;
+mod lookup;
 mod message;
 mod results;
 mod rounds;
@@ -16,8 +17,8 @@ mod tasks;
 use std::sync::Arc;
 
 pub(crate) use dispatch::{Action, Work};
-pub(crate) use drive::named;
 pub use era::Revision;
+pub(crate) use lookup::named;
 pub(crate) use message::{Reply, RpcError};
 pub(crate) use results::push_block;
 pub(crate) use session::{Session, Sessions};

@@ -11,8 +11,9 @@ use tokio::sync::oneshot;
 
 use super::dispatch::Request;
 use super::{Core, Reply, Revision, RpcError};
+use crate::digest::digest;
 use crate::json::{Json, Object, Raw};
-use crate::policy::{Entry, Section, digest};
+use crate::policy::{Entry, Section};
 use crate::random;
 use crate::tool::{APPROVAL_KEY, ToolError};
 
@@ -48,6 +49,10 @@ fn refusal() -> RpcError {
     RpcError::invalid_params(
         "Invalid `requestState`: it is altered, expired, already used, or belongs to another call. Call again without it.",
     )
+}
+
+async fn issue(core: &Core, ticket: &str) -> Result<(), RpcError> {
+    Ok(core.policy.store.put(Section::Approvals, ticket, Bytes::from_static(b"1"), LIFE).await?)
 }
 
 impl Round {
@@ -101,8 +106,7 @@ impl Round {
 
     /// For a call that was told to try again, and so has not used its approval.
     pub async fn give_back(&self, core: &Core) -> Result<(), RpcError> {
-        let ticket = self.ticket.as_deref().unwrap_or_default();
-        Ok(core.policy.store.put(Section::Approvals, ticket, Bytes::from_static(b"1"), LIFE).await?)
+        issue(core, self.ticket.as_deref().unwrap_or_default()).await
     }
 
     pub fn answer_or_keep(&mut self, key: String, method: &str, params: Json, reply: Answerer) {
@@ -128,7 +132,7 @@ impl Round {
             ticket: needs_ticket.then(random::id),
         };
         if let Some(ticket) = &state.ticket {
-            core.policy.store.put(Section::Approvals, ticket, Bytes::from_static(b"1"), LIFE).await?;
+            issue(core, ticket).await?;
         }
         let binding = self.binding(entry, caller);
         let sealed = serde_json::to_string(&state).ok().and_then(|state| core.sealer.seal(state, &binding));

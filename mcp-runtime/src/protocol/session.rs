@@ -17,7 +17,7 @@ use crate::tool::{Capabilities, LogLevel};
 use crate::{lock, random};
 
 const IDLE_LIFE: Duration = Duration::from_secs(3600);
-pub(super) const MAX_SUBSCRIPTIONS: usize = 256;
+const MAX_SUBSCRIPTIONS: usize = 256;
 const MAX_URI: usize = 2048;
 
 #[derive(Clone)]

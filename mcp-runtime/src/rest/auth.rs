@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::Secret;
 use super::grant::Grants;
-use super::redact::Needles;
+use super::redact::{Needles, SHORTEST_IN_DATA};
 use crate::text::is_secret_name;
 use crate::tool::{Argument, Caller, Place};
 use crate::{Error, lock};
@@ -263,7 +263,7 @@ impl Credential {
                 .filter(|value| !value.is_empty());
             let missing =
                 || Error::new(format!("this API acts as the caller, whose request must have the header `{from}`"));
-            return self.resolved(given.ok_or_else(missing)?, &[]);
+            return self.resolved(given.ok_or_else(missing)?, Needles::default());
         }
         let secret = self.secrets.first().ok_or_else(|| Error::new("the credential has no value"))?;
         let value = secret.reveal().map_err(|error| self.located(error))?;
@@ -272,9 +272,8 @@ impl Credential {
             return Ok(Arc::clone(resolved));
         }
         let resolved = match &self.auth {
-            Auth::Basic(_) if !value.contains(':') => Err(Error::new("basic authentication needs `user:password`")),
-            Auth::Basic(_) => self.resolved(&base64_simd::STANDARD.encode_to_string(&value), &[]),
-            _ => self.resolved(&value, &[]),
+            Auth::Basic(_) => self.basic(&value),
+            _ => self.resolved(&value, Needles::default()),
         };
         let resolved = resolved.map_err(|error| self.located(error))?;
         match secret.is_file() {
@@ -284,20 +283,36 @@ impl Credential {
         Ok(resolved)
     }
 
-    /// `others` are the secrets by which the value was got.
-    pub fn resolved(&self, value: &str, others: &[String]) -> Result<Arc<Resolved>, Error> {
-        let (_, name, prefix) = self.auth.target();
+    fn basic(&self, pair: &str) -> Result<Arc<Resolved>, Error> {
+        let (user, password) =
+            pair.split_once(':').ok_or_else(|| Error::new("basic authentication needs `user:password`"))?;
+        let mut needles = Needles::default();
+        // Some APIs take their key as the user, with no password to speak of.
+        match password.len() <= 1 || ["x-oauth-basic", "api_token"].contains(&password) {
+            true => needles.add(user),
+            false => needles.add_for_messages(password),
+        }
+        needles.add(pair);
+        self.resolved(&base64_simd::STANDARD.encode_to_string(pair), needles)
+    }
+
+    /// `needles` has the secrets by which the value was got.
+    pub fn resolved(&self, value: &str, mut needles: Needles) -> Result<Arc<Resolved>, Error> {
+        let (place, name, prefix) = self.auth.target();
         if value.contains(char::is_control) {
             return Err(Error::new(format!("the value for `{name}` has a line break or a control character in it")));
         }
-        let mut needles = Needles::default();
-        others.iter().map(String::as_str).chain(self.is_secret.then_some(value)).for_each(|secret| needles.add(secret));
         // People paste a token with its scheme as often as without.
         let has_prefix =
             value.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)) && prefix.ends_with(' ');
-        Ok(Arc::new(Resolved {
-            value: format!("{}{value}", if has_prefix { "" } else { prefix }),
-            needles: Arc::new(needles),
-        }))
+        let sent = format!("{}{value}", if has_prefix { "" } else { prefix });
+        if self.is_secret {
+            needles.add(value);
+            // Too short to be told from data by itself, it is still known by what stands before it.
+            if value.len() < SHORTEST_IN_DATA {
+                needles.add(&if place == Place::Header { sent.clone() } else { format!("{name}={value}") });
+            }
+        }
+        Ok(Arc::new(Resolved { value: sent, needles: Arc::new(needles) }))
     }
 }

@@ -3,9 +3,13 @@
 use std::io::Read;
 use std::path::{Component, Path};
 
+use encoding_rs::{Encoding, UTF_8};
+use percent_encoding::{percent_decode_str, percent_encode};
+
 use super::{style, xml};
 use crate::json::{Json, ObjectWriter};
 use crate::random;
+use crate::text::essence;
 use crate::tool::schema::Shape;
 use crate::tool::{Binding, File, Style};
 
@@ -24,8 +28,8 @@ pub(super) enum Format {
 
 impl Format {
     pub fn of(media_type: &str) -> Self {
-        let essence = media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-        match essence.as_str() {
+        let essence = essence(media_type);
+        match &*essence {
             "application/x-www-form-urlencoded" => Self::Form,
             _ if essence.starts_with("multipart/") => Self::Multipart,
             _ if ["ndjson", "jsonl", "jsonlines", "json-seq", "stream+json"]
@@ -39,6 +43,12 @@ impl Format {
             _ => Self::Other,
         }
     }
+}
+
+pub(super) fn charset_of(media_type: &str) -> Option<&'static Encoding> {
+    let parameters = media_type.split(';').skip(1).filter_map(|parameter| parameter.split_once('='));
+    let (_, label) = parameters.into_iter().find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))?;
+    Encoding::for_label(label.trim().trim_matches('"').as_bytes())
 }
 
 pub(super) struct Member<'a> {
@@ -87,9 +97,7 @@ impl Writer<'_> {
             Format::Multipart => return self.multipart(&members),
             Format::Form => {
                 for Member { name, value, binding } in members {
-                    let is_empty = value.is_null() || matches!(value, Json::Array(items) if items.is_empty());
-                    let value = if is_empty { &"".into() } else { value };
-                    style::pairs(name, value, binding, style::encode, &mut |name, value| {
+                    style::pairs(name, &blanked(value, binding), binding, style::encode, &mut |name, value| {
                         style::append(&mut text, "&", name, value)
                     });
                 }
@@ -106,25 +114,41 @@ impl Writer<'_> {
         self.encoded(text)
     }
 
-    /// In the charset that the media type names. XML says itself that it is UTF-8.
+    /// In the charset that the media type names, or else with a media type that names UTF-8.
     fn encoded(&self, text: String) -> Result<(Vec<u8>, String), String> {
-        let label = self.media_type.split_once("charset=").map(|(_, label)| label.trim_matches(['"', ' ', ';']));
-        let charset = label
-            .filter(|_| Format::of(self.media_type) != Format::Xml)
-            .and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
-        match charset.map(|charset| charset.encode(&text)) {
-            Some((_, charset, true)) => {
-                Err(format!("the body has characters that its charset, {}, cannot hold", charset.name()))
+        let Some(charset) = charset_of(self.media_type).filter(|charset| *charset != UTF_8) else {
+            return Ok((text.into_bytes(), self.media_type.into()));
+        };
+        let transcode = |text: &str| match charset.encode(text) {
+            (_, _, true) => Err(format!("the body has characters that its charset, {}, cannot hold", charset.name())),
+            (bytes, ..) => Ok(bytes.into_owned()),
+        };
+        let bytes = match Format::of(self.media_type) {
+            // XML says itself that it is UTF-8, and nothing is written in UTF-16.
+            format if format == Format::Xml || charset.output_encoding() != charset => {
+                return Ok((text.into_bytes(), format!("{}; charset=utf-8", essence(self.media_type))));
             }
-            Some((bytes, ..)) => Ok((bytes.into_owned(), self.media_type.into())),
-            None => Ok((text.into_bytes(), self.media_type.into())),
-        }
+            Format::Form => {
+                let (mut form, delimiters) = (String::new(), ['&', '=', ',', '|']);
+                for piece in text.split_inclusive(delimiters) {
+                    let (escaped, delimiter) = piece.split_at(piece.trim_end_matches(delimiters).len());
+                    let bytes = transcode(&percent_decode_str(escaped).decode_utf8_lossy())?;
+                    form.extend(percent_encode(&bytes, style::ALL_BUT_UNRESERVED).chain([delimiter]));
+                }
+                form.into_bytes()
+            }
+            _ => transcode(&text)?,
+        };
+        Ok((bytes, self.media_type.into()))
     }
 
     fn text(&self, format: Format, value: &Json) -> Result<String, String> {
         Ok(match (format, value) {
             (Format::Json, _) => value.to_text(),
-            (Format::Lines, Json::Array(lines)) => lines.iter().map(|line| line.to_text() + "\n").collect(),
+            (Format::Lines, Json::Array(lines)) => {
+                let start = if self.media_type.contains("json-seq") { "\u{1e}" } else { "" };
+                lines.iter().map(|line| format!("{start}{line}\n")).collect()
+            }
             (Format::Xml, _) => xml::document(value, &self.shape)?,
             _ => value.to_plain().into_owned(),
         })
@@ -162,10 +186,13 @@ impl Writer<'_> {
                 _ => std::slice::from_ref(*value),
             };
             if has_style && !binding.is_file {
-                style::pairs(name, value, binding, style::verbatim, &mut |name, value| {
+                style::pairs(name, &blanked(value, binding), binding, style::verbatim, &mut |name, value| {
                     add(name, None, None, value.as_bytes())
                 });
                 continue;
+            }
+            if values.is_empty() && !binding.is_file {
+                add(name, None, None, b"");
             }
             for value in values {
                 match value {
@@ -199,6 +226,16 @@ impl Writer<'_> {
             (Some(_), None) => return Err("`path` is not allowed: this server reads no local files".into()),
         };
         Ok(Upload { filename: filename.or_else(|| Path::new(path?).file_name()?.to_str()), content_type, bytes })
+    }
+}
+
+/// A form says "nothing" with an empty value. Leaving the field out would keep what it held.
+fn blanked(value: &Json, binding: &Binding) -> Json {
+    match value {
+        _ if binding.media_type.as_ref().is_some_and(|kind| kind.contains("json")) => value.clone(),
+        Json::Object(members) => Json::object(members.iter().map(|(name, member)| (name, blanked(member, binding)))),
+        _ if value.is_null() || *value == Json::Array(Vec::new()) => "".into(),
+        _ => value.clone(),
     }
 }
 

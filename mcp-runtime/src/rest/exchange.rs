@@ -9,12 +9,13 @@ use http::{HeaderMap, Method, StatusCode};
 use url::Url;
 
 use super::auth::{Credential, Resolved};
-use super::connection::{Failure, FailureKind, Reply};
+use super::failure::NOT_THE_ARGUMENTS;
+use super::incoming::{Failure, FailureKind, Reply};
 use super::plan::Plan;
+use super::reach::same_origin;
 use super::redact::{MASK, Redactor};
 use super::request::{Request, show};
 use super::stream::Relay;
-use super::upstream::same_origin;
 use super::{Auth, Upstream, grant};
 use crate::random;
 use crate::tool::{Context, ErrorKind, Place, ToolError};
@@ -48,7 +49,7 @@ type Sent = Vec<(Arc<Credential>, Arc<Resolved>)>;
 
 impl Answer {
     pub fn header(&self, name: impl http::header::AsHeaderName) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
+        std::str::from_utf8(self.headers.get(name)?.as_bytes()).ok()
     }
 
     pub fn retry_after(&self) -> Option<Duration> {
@@ -62,7 +63,10 @@ impl Answer {
 /// This is how a site with a log-in form says that a session has ended.
 fn leads_to_log_in(answer: &Answer, sent: &Sent) -> bool {
     let target = || answer.url.join(answer.header(LOCATION)?).ok();
-    let is_log_in = |auth: &Auth, target: &Url| matches!(auth, Auth::Login(login) if login.post.len() > 1 && target.path().ends_with(&login.post));
+    let is_log_in = |auth: &Auth, target: &Url| match auth {
+        Auth::Login(login) => login.post.len() > 1 && target.path().ends_with(&login.post),
+        _ => false,
+    };
     answer.status.is_redirection()
         && target().is_some_and(|target| sent.iter().any(|(credential, _)| is_log_in(&credential.auth, &target)))
 }
@@ -253,7 +257,9 @@ impl<'a> Exchange<'a> {
                     false => credential.resolve(self.context.caller()),
                 };
                 let resolved = resolved.map_err(|error| {
-                    let message = format!("{} was not sent, for want of a credential: {error}. The arguments are not at fault: tell the user.", self.plan.operation());
+                    let operation = self.plan.operation();
+                    let message =
+                        format!("{operation} was not sent, for want of a credential: {error}. {NOT_THE_ARGUMENTS}");
                     ToolError::of_kind(ErrorKind::Upstream { status: None }, message)
                 })?;
                 let (place, name, _) = credential.auth.target();

@@ -2,13 +2,14 @@
 
 use http::StatusCode;
 
-use super::connection::{Failure, FailureKind};
 use super::exchange::{Answer, Exchange};
+use super::incoming::{Failure, FailureKind};
 use crate::json::Raw;
 use crate::text::shorten;
-use crate::tool::{ErrorKind, ToolError};
+use crate::tool::{ErrorKind, Place, ToolError};
 
 const BUSY: &str = "The upstream is busy, and the arguments are not at fault. Try again later.";
+pub(super) const NOT_THE_ARGUMENTS: &str = "The arguments are not at fault: tell the user.";
 const MAX_REASON: usize = 900;
 const UNKNOWN_OUTCOME: &str = "The outcome is unknown: check whether it took effect before calling again.";
 
@@ -42,6 +43,9 @@ impl Exchange<'_> {
             403 if answer.retry_after().is_some() => BUSY,
             403 if has_credential => "This server's credential is not allowed to do this. Tell the user.",
             403 => "This is not allowed, perhaps because this server has no credential for it. Tell the user.",
+            404 if self.plan.placed(Place::Path).next().is_none() => {
+                "Check the names in the arguments. If they are right, the base URL or the route is wrong: tell the user."
+            }
             404 | 410 => "Check the ids and names in the arguments.",
             408 | 429 => BUSY,
             300..400 => "The upstream gave no result.",
@@ -73,6 +77,9 @@ impl Exchange<'_> {
             FailureKind::TooLarge => (failure.cause.clone(), "Ask for less, with a filter or a smaller page."),
             _ if may_have_arrived && is_write => (failure.cause.clone(), UNKNOWN_OUTCOME),
             FailureKind::Lost => (failure.cause.clone(), "The arguments are not at fault. Try again later."),
+            _ if failure.cause.contains("InvalidContentType") => {
+                (format!("{host} does not speak TLS"), "Nothing was sent. The base URL may need http://.")
+            }
             _ => (
                 format!("cannot reach {host}: {}", failure.cause),
                 "Nothing was sent. The upstream is down, or the base URL is wrong.",

@@ -5,17 +5,16 @@ use std::sync::Arc;
 
 use http::Method;
 
-use super::Upstream;
 use super::exchange::Exchange;
-use super::paging::{Page, first_page};
+use super::paging::Page;
 use super::plan::Plan;
 use super::redact::Redactor;
 use super::reply::Payload;
-use crate::json::{Json, Object, Raw};
-use crate::policy::Fields;
+use super::{Upstream, declaration};
+use crate::Error;
+use crate::json::{Fields, Json, Object, Raw};
 use crate::tool::schema::{Shape, Types};
-use crate::tool::{Argument, Context, Endpoint, File, Kind, Outcome, Output, Place, Tool};
-use crate::{Error, parse_duration};
+use crate::tool::{Argument, Context, File, Kind, Outcome, Output, Place, Tool};
 
 const FIELDS: &str = "_fields";
 
@@ -27,7 +26,7 @@ pub(crate) fn attach(mut tool: Tool, upstream: &Upstream) -> Result<Tool, Error>
     let Some(endpoint) = tool.endpoint.clone() else { return Ok(tool) };
     tool.place_arguments();
     tool.validate()?;
-    check_declaration(&tool, &endpoint)?;
+    declaration::check(&tool, &endpoint)?;
     // The model must not be able to replace what the configuration sends.
     tool.arguments.retain(|argument| {
         argument.pinned.is_some() || !upstream.config.credentials.iter().any(|credential| credential.fills(argument))
@@ -46,7 +45,11 @@ pub(crate) fn attach(mut tool: Tool, upstream: &Upstream) -> Result<Tool, Error>
         && tool.kind == Kind::Tool
         && tool.argument(FIELDS).is_none()
     {
-        let schema = serde_json::json!({"type": "array", "items": {"type": "string"}, "description": "Keep only these dotted paths."});
+        let schema = serde_json::json!({
+            "type": "array",
+            "items": {"type": "string"},
+            "description": "Keep only these dotted paths.",
+        });
         let mut fields = Argument::new(FIELDS, schema.into());
         fields.binding.place = Some(Place::Runtime);
         tool.arguments.push(fields);
@@ -62,60 +65,6 @@ pub(crate) fn attach(mut tool: Tool, upstream: &Upstream) -> Result<Tool, Error>
         let joined = Arc::clone(&joined);
         async move { forward(&joined.0, &joined.1, &context, &arguments, true).await }
     }))
-}
-
-fn check_declaration(tool: &Tool, endpoint: &Endpoint) -> Result<(), Error> {
-    let mut pointers: Vec<&String> = Vec::new();
-    if let Some(envelope) = &endpoint.envelope {
-        pointers.extend(envelope.pointers());
-    }
-    if let Some(paging) = &endpoint.paging {
-        pointers.extend([&paging.next, &paging.items, &paging.total].into_iter().flatten());
-        if let Some(name) = [&paging.cursor, &paging.page, &paging.offset]
-            .into_iter()
-            .flatten()
-            .find(|name| tool.offered().all(|each| each.name != **name))
-        {
-            let hint = crate::text::suggestion(name, tool.offered().map(|argument| argument.name.as_str()));
-            return Err(Error::new(format!(
-                "`paging` names the argument `{name}`, which the tool does not have.{hint}"
-            )));
-        }
-        if let Some(page) = paging
-            .page
-            .as_ref()
-            .and_then(|name| tool.argument(name))
-            .filter(|page| !page.required && first_page(tool, page).is_none())
-        {
-            return Err(Error::new(format!(
-                "pages may count from 0 or from 1: give `{}` the first as its `default`",
-                page.name
-            )));
-        }
-        if paging.cursor.is_some() && paging.next.is_none() {
-            return Err(Error::new("`paging.cursor` needs `next`, the place of the next cursor in the reply"));
-        }
-        if paging.collect.is_some() && !tool.is_read_only() {
-            return Err(Error::new("`paging.collect` repeats the request, so the tool must be `read_only`"));
-        }
-    }
-    if let Some(poll) = &endpoint.poll {
-        pointers.extend([&poll.url, &poll.id, &poll.status, &poll.result].into_iter().flatten());
-        poll.interval.as_deref().map(parse_duration).transpose()?;
-        if poll.route.is_some() != poll.id.is_some() || poll.status.is_some() == poll.done.is_empty() {
-            return Err(Error::new("in `poll`, `route` goes with `id`, and `status` with `done`"));
-        }
-    }
-    check_pointers(pointers)
-}
-
-pub(super) fn check_pointers<'a>(pointers: impl IntoIterator<Item = &'a String>) -> Result<(), Error> {
-    match pointers.into_iter().find(|pointer| !pointer.is_empty() && !pointer.starts_with('/')) {
-        Some(pointer) => {
-            Err(Error::new(format!("`{pointer}` is no JSON pointer: write `/{}`", pointer.replace('.', "/"))))
-        }
-        None => Ok(()),
-    }
 }
 
 /// `retypes`: whether a declared Rust type shapes the reply here. A client function reads that type itself.
@@ -164,7 +113,9 @@ pub(super) async fn forward(
     for fields in [Fields::new(endpoint.fields.iter().map(String::as_str)), asked].into_iter().flatten() {
         let (kept, warning) = fields.apply(Raw::trusted(output.json.as_deref().unwrap_or("null")));
         output.json = Some(kept);
-        output.notes = Vec::from_iter(warning.map(|warning| ("_warning", warning.into())));
+        if let Some(warning) = warning {
+            output.notes = vec![("_warning", warning.into())];
+        }
     }
     Ok(with_notes(output, &exchange, &answer, page, &request.url, arguments))
 }

@@ -11,10 +11,10 @@ use super::auth::{Credential, Resolved};
 use super::redact::{Needles, Redactor};
 use super::request::Request;
 use super::{Auth, Login, OAuth, Secret, Upstream, is_secret_name, plan, style};
+use crate::digest::digest;
 use crate::expiring::Expiring;
 use crate::json::{Json, Object};
-use crate::policy::digest;
-use crate::text::shorten;
+use crate::text::{note, shorten};
 use crate::tool::{Caller, Place};
 use crate::{Error, lock};
 
@@ -109,7 +109,18 @@ impl Fetch<'_> {
             Auth::Oauth(client) | Auth::Exchange(client) => self.token(client, rotated, subject_token).await?,
             _ => return Err(Error::new("this credential is not fetched")),
         };
-        Ok((self.credential.resolved(&value, &self.secrets)?, life))
+        Ok((self.credential.resolved(&value, self.needles())?, life))
+    }
+
+    fn needles(&self) -> Needles {
+        let mut needles = Needles::default();
+        self.secrets.iter().for_each(|secret| needles.add(secret));
+        needles
+    }
+
+    /// What a message may quote of a reply.
+    fn quoted(&self, reply: &str) -> String {
+        shorten(&Redactor(vec![Arc::new(self.needles())]).message(reply), 300).into_owned()
     }
 
     async fn token(
@@ -167,12 +178,19 @@ impl Fetch<'_> {
 
         let (_, reply) = self.post(request, "the token endpoint").await?;
         if let (Some(first), Some(latest)) = (configured, reply["refresh_token"].as_str()) {
+            if let Some(Err(error)) =
+                client.refresh_token.as_ref().filter(|_| latest != first).map(|kept| kept.replace(latest))
+            {
+                note(format_args!(
+                    "warning: the issuer has replaced the refresh token, and a restart will lose the new one: {error}"
+                ));
+            }
             *rotated = Some((first, latest.into()));
         }
         let token = reply["access_token"].as_str().ok_or_else(|| {
             Error::new(format!(
                 "the token endpoint gave no `access_token`; its `error` is {}",
-                shorten(&reply["error"].to_text(), 100)
+                self.quoted(&reply["error"].to_text())
             ))
         })?;
         let life =
@@ -225,14 +243,9 @@ impl Fetch<'_> {
         let mut reply = self.upstream.send(request).await.map_err(|failure| failed(failure.cause))?;
         let body = reply.read(MAX_REPLY, &mut |_| {}).await.map_err(|failure| failed(failure.cause))?;
         let text = String::from_utf8_lossy(&body);
-        if reply.status.is_client_error() || reply.status.is_server_error() {
-            let mut needles = Needles::default();
-            self.secrets.iter().for_each(|secret| needles.add(secret));
-            return Err(failed(format!(
-                "{} {}",
-                reply.status,
-                shorten(&Redactor(vec![Arc::new(needles)]).message(&text), 300)
-            )));
+        let is_log_in = matches!(self.credential.auth, Auth::Login(_));
+        if !(reply.status.is_success() || (is_log_in && reply.status.is_redirection())) {
+            return Err(failed(format!("{} {}", reply.status, self.quoted(&text))));
         }
         Ok((reply.headers, text.parse().unwrap_or_default()))
     }
@@ -244,13 +257,11 @@ fn cookies_of(headers: &HeaderMap) -> String {
     for cookie in headers.get_all(SET_COOKIE).iter().filter_map(|cookie| cookie.to_str().ok()) {
         let mut pairs = cookie.split(';').filter_map(|pair| pair.trim().split_once('='));
         let Some((name, value)) = pairs.next() else { continue };
-        let is_over = pairs.any(|(attribute, time)| match attribute.to_ascii_lowercase().as_str() {
-            "max-age" => time.parse().is_ok_and(|seconds: i64| seconds <= 0),
-            "expires" => {
-                httpdate::parse_http_date(&time.replace('-', " ")).is_ok_and(|end| end < std::time::SystemTime::now())
-            }
-            _ => false,
-        });
+        let attribute =
+            |wanted: &str| pairs.clone().find_map(|(name, value)| name.eq_ignore_ascii_case(wanted).then_some(value));
+        let by_age = attribute("max-age").and_then(|seconds| seconds.parse().ok()).map(|seconds: i64| seconds <= 0);
+        let end = attribute("expires").and_then(|time| httpdate::parse_http_date(&time.replace('-', " ")).ok());
+        let is_over = by_age.unwrap_or_else(|| end.is_some_and(|end| end < std::time::SystemTime::now()));
         jar.insert(name, (!is_over && !value.is_empty()).then(|| format!("{name}={value}")));
     }
     jar.into_values().flatten().collect::<Vec<_>>().join("; ")

@@ -4,14 +4,17 @@ mod auth;
 mod body;
 mod client_function;
 mod connection;
+mod declaration;
 mod download;
 mod exchange;
 mod failure;
 mod forward;
 mod grant;
+mod incoming;
 mod paging;
 mod plan;
 mod poll;
+mod reach;
 mod redact;
 mod reply;
 mod request;
@@ -23,8 +26,6 @@ mod xml;
 pub use auth::{Auth, CallerHeader, Login, OAuth, Scheme};
 #[doc(hidden)]
 pub use client_function::Declared;
-#[cfg(any(feature = "jwt", feature = "telemetry"))]
-pub(crate) use connection::is_loopback;
 pub(crate) use forward::attach;
 pub use plan::is_reserved_header;
 pub use upstream::Upstream;

@@ -2,15 +2,16 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexMap;
 use url::Url;
 
 use super::exchange::{Answer, Exchange};
 use super::reply::Payload;
 use super::request::Request;
+use crate::digest::digest;
 use crate::json::{Json, Object, Raw};
-use crate::policy::digest;
 use crate::tool::schema::{Shape, Types};
-use crate::tool::{Argument, Paging, Place, Tool, ToolError, convert};
+use crate::tool::{Argument, ErrorKind, Paging, Place, Tool, ToolError, convert};
 
 const TOTAL_HEADERS: [&str; 5] = ["x-total-count", "x-total", "total-count", "x-wp-total", "x-pagination-total-count"];
 
@@ -18,7 +19,7 @@ enum Next {
     Url(Url),
     Arguments(Object),
     /// There may be more, which cannot be asked for, and why.
-    Stuck(&'static str),
+    Stuck(String),
 }
 
 #[derive(Default)]
@@ -34,7 +35,11 @@ impl Page {
             return Self::default();
         }
         let total = TOTAL_HEADERS.iter().find_map(|name| answer.header(*name)?.trim().parse().ok());
-        let links = answer.headers.get_all(http::header::LINK).iter().filter_map(|links| links.to_str().ok());
+        let links = answer
+            .headers
+            .get_all(http::header::LINK)
+            .iter()
+            .filter_map(|links| std::str::from_utf8(links.as_bytes()).ok());
         let next =
             links.flat_map(|links| links.split('<').filter_map(|link| link.split_once('>'))).find(|(_, parameters)| {
                 let relations = parameters
@@ -67,6 +72,20 @@ fn says_something(reply: Raw<'_>) -> bool {
     reply.is_array() || text.contains(":\"") || text.match_indices('[').any(|(at, _)| !text[at..].starts_with("[]"))
 }
 
+fn tells_of_failure(reply: Raw<'_>) -> bool {
+    reply.members().any(|(name, value)| match &*name.to_lowercase() {
+        "ok" | "success" => value.text() == "false",
+        name => name.starts_with("err") && !matches!(value.text(), "null" | "false" | "0" | "\"\"" | "[]" | "{}"),
+    })
+}
+
+/// The values of each name.
+fn query_of(url: &Url) -> IndexMap<String, Vec<String>> {
+    let mut query: IndexMap<String, Vec<String>> = IndexMap::new();
+    url.query_pairs().into_owned().for_each(|(name, value)| query.entry(name).or_default().push(value));
+    query
+}
+
 impl Exchange<'_> {
     /// The result in `reply`, which is its list if the tool says where that is, and what it tells of paging.
     pub fn read_page<'a>(
@@ -78,13 +97,16 @@ impl Exchange<'_> {
         let (data, mut page) = (self.open(reply, answer)?, Page::in_headers(answer));
         let Some(paging) = &self.plan.endpoint.paging else { return Ok((data, page)) };
         let at = |pointer: &Option<String>| {
-            reply.pointer(pointer.as_ref()?).filter(|value| !matches!(value.text(), "null" | "false" | "\"\""))
+            self.at(reply, pointer.as_ref()?).filter(|value| !matches!(value.text(), "null" | "false" | "\"\""))
         };
         let items = match (&paging.items, at(&paging.items)) {
             (None, _) => data,
             (_, Some(items)) => items,
             // Many APIs leave an empty list out. A reply that says anything else is passed on as it is.
-            (Some(pointer), None) if reply.pointer(pointer).is_none() && says_something(reply) => {
+            (Some(pointer), None)
+                if tells_of_failure(reply)
+                    || (reply.pointer(pointer).is_none() && at(&paging.next).is_none() && says_something(reply)) =>
+            {
                 return Ok((data, page));
             }
             _ => Raw::trusted("[]"),
@@ -116,7 +138,11 @@ impl Exchange<'_> {
             let (mut next, value) = (arguments.clone(), self.typed(self.plan.tool.argument(name)?, &text));
             let is_new = arguments.get(name) != Some(&value);
             next.insert(name, value);
-            is_new.then_some(Next::Arguments(next))
+            if is_new {
+                Some(Next::Arguments(next))
+            } else {
+                (count > 0).then(|| Next::Stuck("the upstream gives the same cursor again".into()))
+            }
         });
         Ok((items, page))
     }
@@ -142,8 +168,8 @@ impl Exchange<'_> {
                 break;
             }
             self.context.progress(number as f64, limit as f64, format!("{count} items so far"));
-            let (mut answer, arguments) = match page.next.take() {
-                Some(Next::Url(url)) if !super::upstream::same_origin(&url, &first.url) => {
+            let (answer, arguments) = match page.next.take() {
+                Some(Next::Url(url)) if !super::reach::same_origin(&url, &first.url) => {
                     // A server behind a proxy often names its inner host. The query is what counts.
                     let mut here = first.url.clone();
                     here.set_query(url.query());
@@ -151,18 +177,26 @@ impl Exchange<'_> {
                         page.next = Some(Next::Url(url));
                         break;
                     }
-                    (self.read(here, first).await?, arguments.clone())
+                    (self.read(here, first).await, arguments.clone())
                 }
                 Some(Next::Url(url)) if seen.insert(digest(&[url.as_str().as_bytes()])) => {
-                    (self.read(url, first).await?, arguments.clone())
+                    (self.read(url, first).await, arguments.clone())
                 }
-                Some(Next::Arguments(next)) => (self.perform(&self.plan.request(&next)?).await?, next),
+                Some(Next::Arguments(next)) => (self.perform(&self.plan.request(&next)?).await, next),
                 next => {
-                    page.next = next.map(|_| Next::Stuck("the upstream's links lead in a circle"));
+                    page.next = next.map(|_| Next::Stuck("the upstream's links lead in a circle".into()));
                     break;
                 }
             };
-            page.next = Some(Next::Stuck("the next page is not a list"));
+            let mut answer = match answer {
+                // Some APIs answer so past the last page.
+                Err(error) if matches!(error.kind(), ErrorKind::Upstream { status: Some(404) }) => {
+                    page.next = Some(Next::Stuck("the next page was not found".into()));
+                    break;
+                }
+                answer => answer?,
+            };
+            page.next = Some(Next::Stuck("the next page is not a list".into()));
             let Payload::Json(reply) = self.payload(&mut answer)? else { break };
             let (items, following) = self.read_page(Raw::trusted(&reply), &answer, &arguments)?;
             if !items.is_array() {
@@ -170,7 +204,7 @@ impl Exchange<'_> {
             }
             if items.items().next().is_some() {
                 if !seen.insert(digest(&[items.text().as_bytes()])) {
-                    page.next = Some(Next::Stuck("the upstream sends the same page again"));
+                    page.next = Some(Next::Stuck("the upstream sends the same page again".into()));
                     break;
                 }
                 list.pop();
@@ -191,7 +225,7 @@ impl Exchange<'_> {
         let next = page.next.map(|next| match next {
             Next::Arguments(next) => Ok(next),
             Next::Url(url) => self.arguments_for(&url, sent, arguments),
-            Next::Stuck(reason) => Err(reason.into()),
+            Next::Stuck(reason) => Err(reason),
         });
         match next {
             Some(Ok(mut next)) => {
@@ -210,27 +244,29 @@ impl Exchange<'_> {
 
     /// The arguments whose request has the query of `next`.
     fn arguments_for(&self, next: &Url, sent: &Url, arguments: &Object) -> Result<Object, String> {
-        let values = |url: &Url, name: &str| {
-            url.query_pairs().filter(|(key, _)| key == name).map(|(_, value)| value.into_owned()).collect::<Vec<_>>()
-        };
+        let (linked, sent) = (query_of(next), query_of(sent));
         let is_credential =
             |name: &str| self.plan.credentials.iter().any(|credential| credential.auth.target().1 == name);
-        let is_argument = |name: &str| self.plan.placed(Place::Query).any(|argument| argument.wire_name() == name);
-        let changed: Vec<_> = next
-            .query_pairs()
-            .filter(|(name, _)| values(next, name) != values(sent, name) && !is_credential(name))
+        let argument = |name: &str| self.plan.placed(Place::Query).find(|argument| argument.wire_name() == name);
+        // Text that is not UTF-8 cannot be given back, and is a filter that the link only repeats.
+        let is_legible = |values: &[String]| values.iter().all(|value| !value.contains('\u{fffd}'));
+        let changed: Vec<_> = linked
+            .iter()
+            .filter(|(name, values)| sent.get(*name) != Some(values) && !is_credential(name) && is_legible(values))
             .collect();
-        // A link may leave a filter out because its cursor holds it. Without that cursor the filter must stay.
-        let is_whole = changed.iter().all(|(name, _)| is_argument(name));
+        // A link may leave a filter out because its cursor holds it. A page number does not.
+        let holds_filters = changed.iter().all(|(name, _)| argument(name).is_some())
+            && changed.iter().flat_map(|(_, values)| *values).any(|value| value.parse::<u32>().is_err());
         let mut following = arguments.clone();
         for argument in self.plan.placed(Place::Query).filter(|argument| argument.is_offered()) {
-            let (new, old) = (values(next, argument.wire_name()), values(sent, argument.wire_name()));
+            let [new, old] =
+                [&linked, &sent].map(|query| query.get(argument.wire_name()).map_or(&[][..], Vec::as_slice));
             let items = Shape::of(&argument.schema, &self.plan.tool.definitions).child("items");
-            match (new.as_slice(), items) {
-                _ if new == old => {}
-                ([], _) if !argument.required && is_whole => drop(following.remove(&argument.name)),
-                // A list only filters. That the upstream spells it in another way changes nothing.
-                (_, Some(_)) if !old.is_empty() => {}
+            match (new, items) {
+                _ if new == old || !is_legible(new) => {}
+                ([], _) if !argument.required && holds_filters => drop(following.remove(&argument.name)),
+                // Beside a cursor, a list only filters. That the upstream spells it in another way changes nothing.
+                (_, Some(_)) if !old.is_empty() && (new.is_empty() || changed.len() > 1) => {}
                 (_, Some(items)) => following.insert(
                     &argument.name,
                     new.iter().map(|text| as_type(text, items.likely_types())).collect::<Json>(),
@@ -243,9 +279,10 @@ impl Exchange<'_> {
             return Ok(following);
         }
         match changed.first() {
-            Some((name, value)) => {
-                Err(format!("it has no argument for the query parameter {name}={}", crate::text::shorten(value, 200)))
-            }
+            Some((name, values)) => Err(format!(
+                "it has no argument for the query parameter {name}={}",
+                crate::text::shorten(&values.join(","), 200)
+            )),
             None => Err(format!("the next is at {}", crate::text::shorten(next.path(), 200))),
         }
     }

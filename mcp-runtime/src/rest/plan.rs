@@ -8,7 +8,7 @@ use http::{HeaderName, HeaderValue, Method};
 use url::Url;
 
 use super::auth::Credential;
-use super::body::{self, Content, Member};
+use super::body::{self, Content, Format, Member};
 use super::redact::Needles;
 use super::request::Request;
 use super::{Upstream, style};
@@ -16,6 +16,9 @@ use crate::Error;
 use crate::json::{Json, Object};
 use crate::tool::schema::Shape;
 use crate::tool::{Argument, Binding, Endpoint, Place, RoutePart, Tool, ToolError, route_parts};
+
+/// The HTTP library takes little more, and a credential may still be added.
+const MAX_URL: usize = 64_000;
 
 /// Whether a header is the transport's or the configuration's business, and so never an argument.
 pub fn is_reserved_header(name: &str) -> bool {
@@ -80,6 +83,17 @@ impl Plan {
             if HeaderName::try_from(name).is_err() || (is_reserved_header(name) && header.is_offered()) {
                 return Err(Error::new(format!(
                     "the header `{name}` cannot be an argument: set it on the upstream, or pin it with `value`"
+                )));
+            }
+        }
+        for pinned in tool.arguments.iter().filter(|argument| argument.pinned.is_some()) {
+            let is_rival = |other: &&Argument| {
+                other.binding.place == pinned.binding.place && other.wire_name() == pinned.wire_name()
+            };
+            if let Some(rival) = tool.offered().find(is_rival) {
+                return Err(Error::new(format!(
+                    "`{}` would be sent in the place of the pinned `{}`: remove one",
+                    rival.name, pinned.name
                 )));
             }
         }
@@ -182,24 +196,30 @@ impl Plan {
                 ]),
             }
         }
-        join(base, &filled, &query)
-            .map_err(|error| ToolError::new(format!("{} gives no valid URL: {error}", self.operation())))
+        // A flag of the route stands in for the argument of its name, until that is given.
+        let is_given =
+            |flag: &str| query.split('&').any(|pair| pair.split_once('=').is_some_and(|(name, _)| name == flag));
+        let route = filled.split_once('?').filter(|(_, flag)| is_given(flag)).map_or(&*filled, |(path, _)| path);
+        let url = join(base, route, &query)
+            .map_err(|error| ToolError::new(format!("{} gives no valid URL: {error}", self.operation())))?;
+        if url.as_str().len() > MAX_URL {
+            mistakes.push(format!("they make the URL longer than the limit of {MAX_URL} bytes"));
+        }
+        Ok(url)
     }
 
     fn pairs(&self, place: Place, separator: &str, arguments: &Object, mistakes: &mut Vec<String>) -> String {
         let mut list = String::new();
         for (argument, value) in self.given(place, arguments) {
             let before = list.len();
-            let mut add = |name: &str, text: &str| {
-                // The members of an object become parameters of their own, which must not stand in for pinned ones.
-                let is_taken = |other: &Argument| !other.is_offered() && style::encode(other.wire_name()) == name;
-                if argument.is_offered() && value.as_object().is_some() && self.placed(place).any(is_taken) {
-                    mistakes.push(format!("`{}`: `{name}` is set by the server", argument.name));
-                }
-                style::append(&mut list, separator, name, text);
-            };
-            style::pairs(argument.wire_name(), value, &argument.binding, style::encode, &mut add);
-            if list.len() == before && !self.is_read_only && !(argument.required && value.as_object().is_some()) {
+            if argument.is_offered() {
+                mistakes.extend(self.check_spread(place, argument.wire_name(), value, &argument.binding).err());
+            }
+            style::pairs(argument.wire_name(), value, &argument.binding, style::encode, &mut |name, text| {
+                style::append(&mut list, separator, name, text)
+            });
+            let is_unwritten = list.len() == before && !(argument.required && value.as_object().is_some());
+            if !self.is_read_only && (is_unwritten || (argument.binding.media_type.is_none() && has_void(value))) {
                 mistakes.push(format!(
                     "`{}`: an empty value would be sent as no value at all; leave it out if that is meant",
                     argument.name
@@ -207,6 +227,22 @@ impl Plan {
             }
         }
         list
+    }
+
+    /// The members of an object become parameters of their own, which must not stand in for fixed ones.
+    fn check_spread(&self, place: Place, name: &str, value: &Json, binding: &Binding) -> Result<(), String> {
+        let (Json::Object(_), mut outcome) = (value, Ok(())) else { return Ok(()) };
+        let of_route =
+            self.endpoint.route.split_once('?').filter(|_| place == Place::Query).map_or("", |(_, query)| query);
+        let of_route = of_route.split('&').filter_map(|pair| pair.split('=').next());
+        let fixed: Vec<&str> =
+            self.placed(place).filter(|other| !other.is_offered()).map(Argument::wire_name).chain(of_route).collect();
+        style::pairs(name, value, binding, style::verbatim, &mut |spread, _| {
+            if spread != name && fixed.contains(&spread) {
+                outcome = Err(format!("`{name}`: `{spread}` is set by the server"));
+            }
+        });
+        outcome
     }
 
     fn add_body(&self, request: &mut Request, arguments: &Object) -> Result<(), String> {
@@ -253,6 +289,12 @@ impl Plan {
                 (Content::Members(members), &self.endpoint.body_schema)
             }
         };
+        if let (Content::Members(members), Format::Form | Format::Multipart) = (&content, Format::of(&self.media_type))
+        {
+            members
+                .iter()
+                .try_for_each(|member| self.check_spread(Place::Member, member.name, member.value, member.binding))?;
+        }
         let (own, root) = (Shape::of(schema, &self.tool.definitions), &self.endpoint.body_schema);
         let writer = body::Writer {
             media_type: &self.media_type,
@@ -266,6 +308,16 @@ impl Plan {
         request.body = Some(bytes.into());
         Ok(())
     }
+}
+
+/// Whether a null or an empty list or object stands inside it, for which a query has no way of writing.
+fn has_void(value: &Json) -> bool {
+    let is_void = |inner: &Json| {
+        inner.is_null()
+            || matches!(inner, Json::Array(items) if items.is_empty())
+            || inner.as_object().is_some_and(Object::is_empty)
+    };
+    value.items().iter().chain(value.members().map(|(_, member)| member)).any(|inner| is_void(inner) || has_void(inner))
 }
 
 /// The route with its placeholders replaced, and without a fragment.

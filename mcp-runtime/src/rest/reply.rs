@@ -4,13 +4,14 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE, LOCATION};
-use mime::Mime;
 
-use super::body::Format;
+use super::body::{Format, charset_of};
 use super::exchange::{Answer, Exchange};
-use super::failure::words_of_page;
+use super::failure::{NOT_THE_ARGUMENTS, words_of_page};
 use super::stream::Stream;
 use crate::json::{Json, Object, Raw};
+use crate::text::essence;
+use crate::tool::schema::Types;
 use crate::tool::{Content, Envelope, Output, ToolError};
 
 pub(super) enum Payload {
@@ -36,17 +37,11 @@ const TEXTS: [&str; 10] = [
 impl Exchange<'_> {
     /// The text, and whether some of its bytes are not valid in its charset.
     pub fn decode<'a>(&self, answer: &'a Answer) -> (Cow<'a, str>, bool) {
-        let media_type = answer
+        let declared = answer
             .header(CONTENT_TYPE)
-            .filter(|media_type| media_type.contains(';'))
-            .and_then(|media_type| media_type.replace(" ;", ";").parse::<Mime>().ok());
-        let declared = media_type.as_ref().and_then(|media_type| media_type.get_param(mime::CHARSET));
-        let declared = declared.map(|charset| charset.as_str().as_bytes()).or_else(|| xml_charset(&answer.body));
-        let (text, _, has_errors) = declared
-            .and_then(Encoding::for_label)
-            .or(self.upstream.config.charset)
-            .unwrap_or(UTF_8)
-            .decode(&answer.body);
+            .and_then(charset_of)
+            .or_else(|| Encoding::for_label(xml_charset(&answer.body)?));
+        let (text, _, has_errors) = declared.or(self.upstream.config.charset).unwrap_or(UTF_8).decode(&answer.body);
         (text, has_errors)
     }
 
@@ -56,18 +51,29 @@ impl Exchange<'_> {
 
     /// A reply that is not JSON must not slip past what the tool has declared about its JSON.
     pub fn check_not_json(&self, answer: &Answer, output: &Output) -> Result<(), ToolError> {
-        let is_page =
-            answer.header(CONTENT_TYPE).is_none_or(|kind| kind.contains("html") || Format::of(kind) == Format::Json);
-        let reason = match self.envelope() {
-            _ if !self.plan.endpoint.fields.is_empty() => {
-                "the reply is not JSON, so its fields cannot be chosen".into()
-            }
-            Some(envelope) if is_page && !envelope.ok.is_empty() => {
-                format!("the reply is not the JSON that was expected: {}", words_of_page(&output.text()))
-            }
-            _ => return Ok(()),
+        let (media_type, text) = (answer.header(CONTENT_TYPE), output.text());
+        let is_html = media_type.is_some_and(|kind| kind.contains("html"));
+        let is_message = |kind: &str| essence(kind) == "text/plain" || Format::of(kind) == Format::Xml;
+        // Other text from an API with an envelope may be a download, but it cannot tell that a write has worked.
+        let lacks_envelope = self.envelope().is_some_and(|envelope| !envelope.ok.is_empty())
+            && (is_html
+                || media_type.is_none_or(|kind| Format::of(kind) == Format::Json)
+                || (!self.plan.is_read_only && !text.is_empty() && media_type.is_some_and(is_message)));
+        // Such as the log-in page of a gateway.
+        let is_stray_page = || {
+            let promised =
+                self.plan.tool.returns.as_ref().map(|returns| returns.shape().likely_types().without(Types::NULL));
+            let start = text.trim_start().get(..5).unwrap_or_default().to_ascii_lowercase();
+            matches!(promised, Some(Types::OBJECT | Types::ARRAY)) && matches!(&*start, "<html" | "<!doc")
         };
-        Err(self.failed(None, &reason, "The arguments are not at fault: tell the user."))
+        let reason = if !self.plan.endpoint.fields.is_empty() {
+            "the reply is not JSON, so its fields cannot be chosen".into()
+        } else if lacks_envelope || (is_html && self.plan.endpoint.accept.is_none() && is_stray_page()) {
+            format!("the reply is not the JSON that was expected: {}", words_of_page(&text))
+        } else {
+            return Ok(());
+        };
+        Err(self.failed(None, &reason, NOT_THE_ARGUMENTS))
     }
 
     pub fn payload(&self, answer: &mut Answer) -> Result<Payload, ToolError> {
@@ -80,10 +86,9 @@ impl Exchange<'_> {
                 Json::object([("status", u64::from(answer.status.as_u16()).into())].into_iter().chain(location));
             return Ok(Payload::Other(Output::of_json(status.to_text())));
         }
-        if let Some(coding) = answer
-            .header(CONTENT_ENCODING)
-            .filter(|coding| ["br", "zstd", "compress", "gzip", "deflate"].iter().any(|known| coding.contains(known)))
-        {
+        if let Some(coding) = answer.header(CONTENT_ENCODING).filter(|coding| {
+            ["br", "zstd", "compress", "gzip", "deflate"].iter().any(|known| coding.to_lowercase().contains(known))
+        }) {
             return Err(self.failed(
                 None,
                 &format!("the reply is compressed with {coding}, which was not asked for"),
@@ -91,15 +96,13 @@ impl Exchange<'_> {
             ));
         }
         let media_type = answer.header(CONTENT_TYPE).unwrap_or_default();
-        let essence = media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+        let essence = essence(media_type);
         let format = Format::of(&essence);
         let is_text = match essence.split_once('/') {
             Some(("text", _)) => true,
             Some(("image" | "audio", _)) => format == Format::Xml,
             Some((_, subtype)) => {
-                !matches!(format, Format::Other | Format::Multipart)
-                    || media_type.contains("charset")
-                    || TEXTS.iter().any(|text| subtype.ends_with(text))
+                !matches!(format, Format::Other | Format::Multipart) || TEXTS.iter().any(|text| subtype.ends_with(text))
             }
             None => std::str::from_utf8(&answer.body).is_ok_and(|text| !text.contains('\0')),
         };
@@ -125,7 +128,7 @@ impl Exchange<'_> {
                 None => {}
             }
         }
-        let data = std::mem::take(&mut answer.body);
+        let (essence, data) = (essence.into_owned(), std::mem::take(&mut answer.body));
         Ok(Payload::Other(Output::from(match essence.split_once('/') {
             Some(("image", _)) => Content::image(data, essence),
             Some(("audio", _)) => Content::audio(data, essence),
@@ -161,7 +164,22 @@ impl Exchange<'_> {
             }
         }
         // Without the data, the rest of a success is all that there is to tell.
-        Ok(envelope.data.as_ref().and_then(|pointer| reply.pointer(pointer)).unwrap_or(reply))
+        Ok(envelope.data.as_ref().and_then(|pointer| self.at(reply, pointer)).unwrap_or(reply))
+    }
+
+    /// The value at a declared pointer. Its absence is ordinary, unless a member is spelt nearly the same.
+    pub fn at<'a>(&self, reply: Raw<'a>, pointer: &str) -> Option<Raw<'a>> {
+        reply.pointer(pointer).or_else(|| {
+            let (parent, name) = pointer.rsplit_once('/')?;
+            let is_near = |other: &str| {
+                other.len().abs_diff(name.len()) <= 1
+                    && strsim::osa_distance(&other.to_lowercase(), &name.to_lowercase()) <= 1
+            };
+            let (near, _) = reply.pointer(parent)?.members().find(|(other, _)| is_near(other))?;
+            self.context
+                .warn(format!("The reply has no `{pointer}`. Does the tool's declaration mean `{parent}/{near}`?"));
+            None
+        })
     }
 
     /// The reply as its declared Rust type has it, with the digits that the upstream wrote.
@@ -171,11 +189,7 @@ impl Exchange<'_> {
         retype: fn(&str) -> Result<String, serde_json::Error>,
     ) -> Result<String, ToolError> {
         let misfit = |error: serde_json::Error| {
-            self.failed(
-                None,
-                &format!("the reply does not fit its declared type: {error}"),
-                "The arguments are not at fault: tell the user.",
-            )
+            self.failed(None, &format!("the reply does not fit its declared type: {error}"), NOT_THE_ARGUMENTS)
         };
         let retyped = retype(json).map_err(misfit)?;
         let mut restored = String::with_capacity(retyped.len());

@@ -11,7 +11,7 @@ use super::style;
 use crate::text::shorten;
 use crate::tool::Place;
 
-pub(super) const PREFER_JSON: HeaderValue = HeaderValue::from_static("application/json, */*;q=0.8");
+const PREFER_JSON: HeaderValue = HeaderValue::from_static("application/json, */*;q=0.8");
 
 #[derive(Clone, Debug)]
 pub(super) struct Request {

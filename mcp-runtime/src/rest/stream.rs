@@ -28,7 +28,11 @@ impl Stream {
         };
         let mut list = String::new();
         match self {
-            Self::Lines => push_list(&mut list, text.lines().filter_map(|line| self.data_of(line)), push),
+            Self::Lines => {
+                // The records of a JSON sequence may span lines.
+                let separator = if text.starts_with('\u{1e}') { '\u{1e}' } else { '\n' };
+                push_list(&mut list, text.split(separator).filter_map(|line| self.data_of(line)), push);
+            }
             Self::Events => push_list(&mut list, events(text), |out, (name, data)| match name {
                 Some(name) => push(ObjectWriter::new(out).string("event", name).key("data"), &data),
                 None => push(out, &data),
@@ -52,7 +56,7 @@ fn field<'a>(line: &'a str, name: &str) -> Option<&'a str> {
 
 /// Each event's name, unless it is the default, and its data.
 fn events(text: &str) -> Vec<(Option<&str>, String)> {
-    let lines: Vec<&str> = text.lines().collect();
+    let lines: Vec<&str> = text.lines().flat_map(|line| line.split('\r')).collect();
     let blocks = lines.split(|line| line.is_empty()).filter_map(|block| {
         let data: Vec<&str> = block.iter().filter_map(|line| field(line, "data")).collect();
         let name = block.iter().find_map(|line| field(line, "event")).filter(|name| *name != "message");

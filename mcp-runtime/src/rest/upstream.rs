@@ -8,9 +8,8 @@ use super::auth::Credential;
 use super::connection::Connection;
 use super::redact::{Needles, Redactor};
 use super::{Auth, Scheme, Secret, is_secret_name};
-use crate::policy::Gate;
 use crate::text::{listing, note, suggestion};
-use crate::tool::{Caller, Endpoint, Envelope, Rate, Tool, ToolError};
+use crate::tool::{Envelope, Rate, Tool, ToolError, check_pointers};
 use crate::{Error, Limits};
 
 type Signer = Arc<dyn Fn(&mut http::Request<Vec<u8>>) -> Result<(), ToolError> + Send + Sync>;
@@ -31,13 +30,13 @@ pub(super) struct Config {
     /// The base path of a description that names no host.
     base_path: String,
     /// Set once the user has given the base URL, which then takes every operation. True if it has a path.
-    is_rebased: Option<bool>,
+    pub is_rebased: Option<bool>,
     pub credentials: Vec<Arc<Credential>>,
     /// Secrets that are sent as part of something else, such as a path.
     pub masks: Needles,
     declared_at: Option<String>,
     pub schemes: IndexMap<String, Scheme>,
-    allowed_hosts: Vec<String>,
+    pub allowed_hosts: Vec<String>,
     pub envelope: Option<Envelope>,
     pub charset: Option<&'static encoding_rs::Encoding>,
     pub confirms_writes: bool,
@@ -78,7 +77,7 @@ impl Upstream {
     fn with_url(mut self, text: &str) -> Result<Self, Error> {
         let parsed =
             Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.has_host());
-        let shown = text.rsplit('@').next().and_then(|rest| rest.split('?').next()).unwrap_or_default();
+        let shown = crate::address::shown(text);
         let mut url = parsed
             .ok_or_else(|| Error::new(format!("`{shown}` is no base URL: write it like https://api.example.com/v1")))?;
         // Credentials in the URL become ordinary ones, which are masked.
@@ -188,7 +187,7 @@ impl Upstream {
             return Err(Error::new(format!("the header `{name}` is the transport's own business: remove it")));
         }
         if let Auth::Login(login) = &credential.auth {
-            super::forward::check_pointers(&login.token)?;
+            check_pointers(&login.token)?;
         }
         if let Auth::Caller(mapping) = &credential.auth
             && http::HeaderName::try_from(&mapping.from).ok().is_none_or(|from| from == http::header::AUTHORIZATION)
@@ -208,12 +207,12 @@ impl Upstream {
 
     /// Lets redirects lead to `host` (or `host:port`), and credentials go to operations that are served there.
     pub fn allow_host(self, host: impl Into<String>) -> Self {
-        self.changed(|config| config.allowed_hosts.push(host.into().to_ascii_lowercase()))
+        self.changed(|config| config.allowed_hosts.push(host.into()))
     }
 
     /// Opens this wrapper around every reply.
     pub fn envelope(self, envelope: Envelope) -> Result<Self, Error> {
-        super::forward::check_pointers(envelope.pointers())?;
+        check_pointers(envelope.pointers())?;
         Ok(self.changed(|config| config.envelope = Some(envelope)))
     }
 
@@ -286,8 +285,9 @@ impl Upstream {
         self.config.base.as_ref().map(Url::origin)
     }
 
-    pub(crate) fn gate(&self) -> Gate {
-        Gate::new(format!("the upstream {}", self.name()), self.config.rate, self.config.concurrency.or(Some(1024)))
+    /// How often, and how many at once, all its tools may be called.
+    pub(crate) fn load_limits(&self) -> (Option<Rate>, usize) {
+        (self.config.rate, self.config.concurrency.unwrap_or(1024))
     }
 
     pub(crate) fn base_path(&self) -> &str {
@@ -330,74 +330,11 @@ impl Upstream {
             .filter_map(|each| if let Auth::Caller(mapping) = &each.auth { mapping.from.parse().ok() } else { None })
     }
 
-    /// Finds now what would otherwise fail every call.
-    pub(crate) fn check_ready(&self) -> Result<(), Error> {
-        for credential in &self.config.credentials {
-            credential
-                .secrets
-                .iter()
-                .try_for_each(|secret| secret.reveal().map(drop))
-                .map_err(|error| credential.located(error))?;
-            if !credential.is_granted() && !matches!(credential.auth, Auth::Caller(_)) {
-                credential.resolve(&Caller::default())?;
-            }
-        }
-        for credential in &self.config.credentials {
-            if let Auth::Oauth(client) | Auth::Exchange(client) = &credential.auth {
-                client.url().map_err(|error| credential.located(error))?;
-            }
-        }
-        if let Some(folder) = self.config.upload_dir.as_ref().filter(|folder| !folder.is_dir()) {
-            return Err(Error::new(format!("the upload folder {} does not exist", folder.display())));
-        }
-        self.connection.check(&self.config)
-    }
-
-    pub(crate) fn base_for(&self, endpoint: &Endpoint) -> Result<Url, Error> {
-        let no_base = || {
-            Error::new(format!(
-                "{} has no base URL: give one with --base-url, or `base_url` in a manifest",
-                self.name()
-            ))
-        };
-        if self.config.is_rebased.is_none() && endpoint.server.as_ref().is_some_and(|server| server.contains('{')) {
-            return Err(no_base());
-        }
-        let own = endpoint.server.as_ref().and_then(|server| {
-            Url::options().base_url(self.config.base.as_ref()).parse(server).ok().filter(|_| !server.starts_with('{'))
-        });
-        match (
-            own.filter(|own| matches!(own.scheme(), "http" | "https")),
-            self.config.base.clone(),
-            self.config.is_rebased,
-        ) {
-            (Some(own), _, None) => Ok(own),
-            (Some(own), Some(mut base), Some(false)) => {
-                base.set_path(own.path());
-                Ok(base)
-            }
-            (_, base, _) => base.ok_or_else(no_base),
-        }
-    }
-
-    pub(super) fn is_listed(&self, url: &Url) -> bool {
-        let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-        self.config.allowed_hosts.iter().any(|allowed| allowed == host || *allowed == format!("{host}:{port}"))
-    }
-
-    pub(super) fn gets_credentials(&self, url: &Url) -> bool {
-        self.config.base.as_ref().is_some_and(|base| same_origin(base, url)) || self.is_listed(url)
-    }
-
     pub(super) fn trace(&self, line: impl FnOnce() -> String) {
         if self.config.trace {
             note(line());
         }
     }
-}
-
-pub(super) fn same_origin(left: &Url, right: &Url) -> bool {
-    left[..url::Position::BeforePath] == right[..url::Position::BeforePath]
 }
 
 impl std::fmt::Debug for Upstream {

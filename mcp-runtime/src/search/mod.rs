@@ -1,4 +1,4 @@
-//! Four tools that stand for all: the model finds what it needs, and pays context only for that.
+//! A few tools that stand for all: the model finds what it needs, and pays context only for that.
 
 mod index;
 mod intent;

@@ -22,6 +22,7 @@ pub use settings::ServerSettings;
 pub(crate) use setup::Group;
 pub(crate) use setup::Setup;
 
+use crate::limits::LONGEST;
 use crate::protocol::Liveness;
 #[cfg(feature = "rest")]
 use crate::rest::Upstream;
@@ -123,9 +124,13 @@ impl Server {
         Self { has_search: true, ..self }
     }
 
-    /// Changes its limits.
+    /// Changes its limits. No time is longer than a year.
     pub fn limits(mut self, change: impl FnOnce(&mut Limits)) -> Self {
-        change(&mut self.setup.environment.limits);
+        let limits = &mut self.setup.environment.limits;
+        change(limits);
+        for time in [&mut limits.timeout, &mut limits.task_timeout, &mut limits.read_timeout] {
+            *time = LONGEST.min(*time);
+        }
         self
     }
 

@@ -1,7 +1,8 @@
 use globset::{GlobBuilder, GlobMatcher};
+use indexmap::IndexSet;
 
 use crate::Error;
-use crate::text::{note, suggestion};
+use crate::text::{listing, note, suggestion};
 use crate::tool::Tool;
 
 /// Which tools are served. A list that is empty does not choose; names and tags match in any case.
@@ -53,6 +54,16 @@ impl Selection {
             }
         }
         self.tags.iter().try_for_each(|tag| super::check_tag(tag, tools.iter().copied()))?;
+        let used: IndexSet<&str> =
+            tools.iter().flat_map(|tool| &tool.endpoint).map(|endpoint| endpoint.method.as_str()).collect();
+        let is_known = |method: &&String| {
+            used.iter()
+                .chain(&["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"])
+                .any(|known| known.eq_ignore_ascii_case(method))
+        };
+        if let Some(unknown) = self.methods.iter().find(|method| !is_known(method)) {
+            return Err(Error::new(format!("no tool has the method `{unknown}`. There are: {}", listing(&used, 10))));
+        }
         Ok(move |tool: &mut Tool| {
             let is_kept = (include.is_empty() || include.iter().any(|glob| is_named(tool, glob, &prefix)))
                 && !exclude.iter().any(|glob| is_named(tool, glob, &prefix))

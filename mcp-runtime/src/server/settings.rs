@@ -70,7 +70,7 @@ pub struct ServerSettings {
     /// How many calls of one caller may run at once
     #[cfg_attr(feature = "cli", arg(long, value_name = "N", help_heading = "Limits"))]
     caller_concurrency: Option<usize>,
-    /// List four tools that find and call the others, in place of all
+    /// List a few tools that find and call the others, in place of all
     #[cfg_attr(feature = "cli", arg(skip))]
     search: bool,
     /// Write a line to stderr for each call

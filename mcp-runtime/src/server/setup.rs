@@ -59,10 +59,15 @@ impl Group {
 }
 
 impl Setup {
+    /// Adjusts `tool`, and tells whether it is kept.
+    pub fn select(&self, tool: &mut Tool) -> bool {
+        self.selectors.iter().all(|select| select(tool))
+    }
+
     pub fn register(&self, group: Group, registry: &mut Registry) -> Result<(), Error> {
         let (environment, gate, join) = self.surroundings(&group);
         for mut tool in group.tools {
-            if !self.selectors.iter().all(|select| select(&mut tool)) {
+            if !self.select(&mut tool) {
                 continue;
             }
             let place = format!(
@@ -97,11 +102,9 @@ impl Setup {
             let (upstream, mut environment) =
                 (upstream.clone().in_server(&self.environment.limits, self.trace), self.environment.clone());
             environment.states.insert(std::any::TypeId::of::<Upstream>(), Arc::new(upstream.clone()));
-            return (
-                Arc::new(environment),
-                Some(Arc::new(upstream.gate())),
-                Box::new(move |tool| attach(tool, &upstream)),
-            );
+            let (rate, concurrency) = upstream.load_limits();
+            let gate = Gate::new(format!("the upstream {}", upstream.name()), rate, Some(concurrency));
+            return (Arc::new(environment), Some(Arc::new(gate)), Box::new(move |tool| attach(tool, &upstream)));
         }
         let _ = group;
         (Arc::new(self.environment.clone()), None, Box::new(Ok))

@@ -23,6 +23,9 @@ impl Server {
 
     pub(crate) fn check_ready(&mut self) -> Result<(), Error> {
         self.groups.iter().try_for_each(Group::check_ready)?;
+        if self.caller_concurrency == Some(0) {
+            return Err(Error::new("a caller concurrency of 0 would refuse every call: give at least 1"));
+        }
         #[cfg(all(feature = "http", feature = "rest"))]
         self.exposure
             .access

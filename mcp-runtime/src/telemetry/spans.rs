@@ -23,7 +23,8 @@ impl Spans {
         // A blocking client cannot be made on an async thread.
         let client = std::thread::spawn(move || {
             let builder = reqwest::blocking::Client::builder().timeout(std::time::Duration::from_secs(5));
-            let builder = if crate::rest::is_loopback(&url) { builder.no_proxy() } else { builder };
+            let builder =
+                if url.host_str().is_some_and(crate::address::is_loopback) { builder.no_proxy() } else { builder };
             if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }.build()
         });
         let client = client.join().map_err(|_| Error::new("no HTTP client can be made"))?.map_err(Error::new)?;

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
-use super::function::Blocking;
+use super::blocking::Blocking;
 use super::{Caller, Capabilities, ToolError};
 use crate::Limits;
 use crate::json::{Json, Object};

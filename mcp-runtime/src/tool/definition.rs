@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use super::schema::{self, Shape, Types};
-use super::{Argument, Kind, Tool, is_argument_name, route_parts};
+use super::{Argument, Kind, Tool, is_argument_name, is_uri, route_parts};
 use crate::Error;
 use crate::json::{ObjectWriter, push_string};
 use crate::text::shorten;
@@ -118,6 +118,9 @@ impl Tool {
         if self.concurrency == Some(0) {
             return Err(Error::new("a `concurrency` of 0 would refuse every call: give at least 1"));
         }
+        if self.timeout > Some(crate::limits::LONGEST) {
+            return Err(Error::new("its `timeout` is longer than a year"));
+        }
         let (mut names, mut headers) = (HashSet::new(), HashSet::new());
         for argument in &self.arguments {
             let checked = match &argument.mcp_header {
@@ -130,6 +133,9 @@ impl Tool {
             checked.map_err(|problem| Error::new(problem).at(format!("argument `{}`", argument.name)))?;
         }
         let Kind::Resource { uri, .. } = &self.kind else { return Ok(()) };
+        if !is_uri(uri) {
+            return Err(Error::new(format!("`{uri}` is no URI: write it like shop://orders/{{id}}, without spaces")));
+        }
         let placeholders: Vec<&str> = route_parts(uri).filter_map(|part| part.name()).collect();
         if let Some(name) = placeholders.iter().find(|name| self.argument(name).is_none()) {
             return Err(Error::new(format!("the URI has `{{{name}}}`, but there is no argument of that name")));

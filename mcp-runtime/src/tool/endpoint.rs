@@ -4,9 +4,9 @@ use http::Method;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Hints, Null, Place};
+use super::{Null, Place, route_parts};
+use crate::Error;
 use crate::json::Json;
-use crate::text::words;
 
 /// One operation of a REST API. Each argument's [`Binding`](super::Binding) says where it goes.
 #[derive(Clone, Debug, Default)]
@@ -114,51 +114,6 @@ pub struct Poll {
     pub interval: Option<String>,
 }
 
-/// A piece of a route or a URI template.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RoutePart<'a> {
-    /// Fixed text.
-    Text(&'a str),
-    /// `{name}`.
-    Value(&'a str),
-    /// `{*name}`, which keeps its slashes.
-    Rest(&'a str),
-}
-
-/// Splits a route at its placeholders. A brace without a partner is text.
-pub fn route_parts(mut route: &str) -> impl Iterator<Item = RoutePart<'_>> {
-    std::iter::from_fn(move || {
-        let placeholder = route.find('{').and_then(|open| Some((open, open + route[open..].find('}')?)));
-        let (part, length) = match placeholder {
-            _ if route.is_empty() => return None,
-            Some((0, close)) => {
-                let name = &route[1..close];
-                (name.strip_prefix(['*', '+']).map_or(RoutePart::Value(name), RoutePart::Rest), close + 1)
-            }
-            Some((open, _)) => (RoutePart::Text(&route[..open]), open),
-            None => (RoutePart::Text(route), route.len()),
-        };
-        route = &route[length..];
-        Some(part)
-    })
-}
-
-impl<'a> RoutePart<'a> {
-    /// The name of a placeholder.
-    pub fn name(self) -> Option<&'a str> {
-        match self {
-            Self::Text(_) => None,
-            Self::Value(name) | Self::Rest(name) => Some(name),
-        }
-    }
-}
-
-/// Verbs that say that something is destroyed or changed. Words that are as often nouns are left out.
-const DESTROYS: &str = "delete remove destroy purge uninstall revoke erase wipe truncate del unlink";
-const CHANGES: &str = "create add insert update edit modify save set reset restart reboot shutdown cancel enable \
-    disable activate deactivate approve reject send submit logout signout unsubscribe unregister rename clear flush kill";
-const READS: &str = "get list read find search query fetch show retrieve check describe view count is has can preview";
-
 impl Endpoint {
     /// An endpoint with nothing but its method and route.
     pub fn new(method: Method, route: impl Into<String>) -> Self {
@@ -181,48 +136,6 @@ impl Endpoint {
             _ => None,
         }
     }
-
-    pub(super) fn hints(&self, name: &str) -> Hints {
-        let (read_only, destructive, idempotent) = match self.method.as_str() {
-            "GET" => match self.writing_verb(name) {
-                Some(verb) => (false, is_among(&verb, DESTROYS), false),
-                None => (true, false, true),
-            },
-            "HEAD" | "OPTIONS" | "TRACE" | "QUERY" => (true, false, true),
-            "PUT" | "DELETE" => (false, true, true),
-            "POST" => (false, self.writing_verb(name).is_some_and(|verb| is_among(&verb, DESTROYS)), false),
-            _ => (false, true, false),
-        };
-        Hints {
-            read_only: Some(read_only),
-            destructive: Some(destructive),
-            idempotent: Some(idempotent),
-            open_world: None,
-        }
-    }
-
-    /// The verb with which the name or the route's end plainly says that it writes: `/DeleteAll`, `apps.uninstall`.
-    fn writing_verb(&self, name: &str) -> Option<String> {
-        let (path, query) = self.route.split_once('?').unwrap_or((&self.route, ""));
-        let fixed_end = path.rsplit('/').find(|segment| !segment.is_empty() && !segment.starts_with('{'));
-        let (route_words, name_words) = (words(&format!("{} {query}", fixed_end.unwrap_or_default())), words(name));
-        let first_verb = |words: &[String]| {
-            let position =
-                words.iter().position(|word| [READS, DESTROYS, CHANGES].iter().any(|verbs| is_among(word, verbs)))?;
-            // A verb of change in the middle is mostly part of a noun, as in `stateful_set_status`.
-            let is_plain = !is_among(&words[position], CHANGES)
-                || position == 0
-                || (position + 1 == words.len() && words[position] != "set");
-            is_plain.then(|| words[position].clone())
-        };
-        let is_made_from_route =
-            name_words.first().is_some_and(|word| word == "get") && name_words.ends_with(&route_words);
-        let says_read = name_words.iter().any(|word| is_among(word, READS)) && !is_made_from_route;
-        let of_route =
-            first_verb(&route_words).filter(|verb| !says_read || route_words.len() == 1 && is_among(verb, DESTROYS));
-        let of_name = first_verb(&name_words).filter(|verb| !says_read || name_words.first() == Some(verb));
-        of_route.into_iter().chain(of_name).find(|verb| !is_among(verb, READS))
-    }
 }
 
 /// Its method and route: `GET /orders/{id}`.
@@ -232,6 +145,11 @@ impl std::fmt::Display for Endpoint {
     }
 }
 
-fn is_among(word: &str, list: &str) -> bool {
-    list.split_whitespace().any(|known| known == word)
+pub(crate) fn check_pointers<'a>(pointers: impl IntoIterator<Item = &'a String>) -> Result<(), Error> {
+    match pointers.into_iter().find(|pointer| !pointer.is_empty() && !pointer.starts_with('/')) {
+        Some(pointer) => {
+            Err(Error::new(format!("`{pointer}` is no JSON pointer: write `/{}`", pointer.replace('.', "/"))))
+        }
+        None => Ok(()),
+    }
 }

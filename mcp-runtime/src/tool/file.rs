@@ -60,7 +60,8 @@ impl File {
             "additionalProperties": false,
         });
         if let Some(properties) = schema.get_mut("properties").filter(|_| takes_path) {
-            properties["path"] = serde_json::json!({"type": "string", "description": "Instead of content: a file in the upload folder."});
+            let description = "Instead of content: a file in the upload folder.";
+            properties["path"] = serde_json::json!({"type": "string", "description": description});
         }
         schema
     }

@@ -2,6 +2,7 @@
 
 mod argument;
 mod ask;
+mod blocking;
 mod caller;
 pub(crate) mod check;
 mod context;
@@ -11,7 +12,9 @@ mod error;
 mod file;
 mod form;
 pub(crate) mod function;
+mod hints;
 mod output;
+mod route;
 pub mod schema;
 mod settings;
 
@@ -28,11 +31,15 @@ pub use check::convert;
 pub use context::{Context, LogLevel};
 pub(crate) use context::{Environment, Event};
 pub use definition::{BUILT_IN_NAMES, fit_name, is_tool_name, short_hash};
-pub use endpoint::{Endpoint, Envelope, Paging, Poll, RoutePart, route_parts};
+pub(crate) use endpoint::check_pointers;
+pub use endpoint::{Endpoint, Envelope, Paging, Poll};
 pub use error::{ErrorKind, ToolError};
 pub use file::File;
 use futures_util::future::BoxFuture;
+pub use hints::Hints;
 pub use output::{Content, Message, Output, Role};
+pub(crate) use route::is_uri;
+pub use route::{RoutePart, route_parts};
 use schema::{Definitions, Shape, Types};
 pub use settings::{ArgumentSettings, Rate, Settings, TaskMode};
 
@@ -105,19 +112,6 @@ pub(crate) type Outcome = Result<Output, ToolError>;
 pub(crate) type Preview = Arc<dyn Fn(&Object) -> Result<String, ToolError> + Send + Sync>;
 pub(crate) type Handler = Arc<dyn Fn(Context, Object) -> BoxFuture<'static, Outcome> + Send + Sync>;
 
-/// What hosts are told about a tool's effects. Unset hints follow an endpoint's method.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Hints {
-    /// It changes nothing.
-    pub read_only: Option<bool>,
-    /// It may delete or overwrite.
-    pub destructive: Option<bool>,
-    /// A second call with the same arguments changes nothing more.
-    pub idempotent: Option<bool>,
-    /// It reaches things outside a closed domain.
-    pub open_world: Option<bool>,
-}
-
 /// How a client reaches a [`Tool`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Kind {
@@ -178,11 +172,11 @@ impl Tool {
     pub fn take_arguments_from(&mut self, schema: &Json) {
         self.definitions = Definitions::within(schema);
         let shape = Shape::of(schema, &self.definitions);
-        let (required, members) = (shape.required(), shape.member_schemas());
+        let (required, members) = (shape.required(), shape.joined_members());
         let members = members.into_iter().filter(|(name, _)| is_argument_name(name));
-        let argument = |(name, schemas): (&str, Vec<&Json>)| Argument {
+        let argument = |(name, schema): (&str, Json)| Argument {
             required: required.contains(&name),
-            ..Argument::new(name, schemas[0].clone())
+            ..Argument::new(name, schema)
         };
         self.arguments = members.map(argument).collect();
         self.other_arguments = shape.get("additionalProperties").filter(|others| **others != false.into()).cloned();

@@ -178,8 +178,7 @@ impl FromStr for Rate {
     fn from_str(text: &str) -> Result<Self, Error> {
         let parse = || {
             let (calls, period) = text.split_once('/')?;
-            let period = humantime::parse_duration(period)
-                .or_else(|_| humantime::parse_duration(&format!("1{}", period.trim())));
+            let period = parse_duration(period).or_else(|_| parse_duration(&format!("1{}", period.trim())));
             Some(Self { calls: calls.trim().parse().ok()?, period: period.ok()? })
         };
         let rate = parse().filter(|rate| rate.calls > 0 && rate.period >= Duration::from_millis(1));
@@ -212,6 +211,12 @@ impl Settings {
         set(&mut tool.scopes, self.scopes);
         set(&mut tool.concurrency, self.concurrency.map(Some));
         set(&mut tool.rate, self.rate.map(|rate| rate.parse()).transpose()?.map(Some));
+        if self.uri.is_none()
+            && (self.mime_type.is_some() || tool.cache.is_some())
+            && !matches!(tool.kind, Kind::Resource { .. })
+        {
+            return Err(Error::new("`mime_type` and `cache` are for a resource, which has a `uri`"));
+        }
         set(&mut tool.kind, self.uri.map(|uri| Kind::Resource { uri, mime_type: self.mime_type }));
         if let Some(returns) = &mut tool.returns {
             set(&mut returns.is_advertised, self.output_schema);
@@ -244,7 +249,15 @@ impl Settings {
         if routes.next().is_some() {
             return Err(Error::new("a tool has one route: remove all but one of `get`, `post` and the like"));
         }
-        let Some(endpoint) = &mut tool.endpoint else { return Ok(()) };
+        let Some(endpoint) = &mut tool.endpoint else {
+            let shapes_reply =
+                self.fields.is_some() || self.envelope.is_some() || self.paging.is_some() || self.poll.is_some();
+            return if shapes_reply {
+                Err(Error::new("`fields`, `envelope`, `paging` and `poll` need a route, such as get = \"/orders\""))
+            } else {
+                Ok(())
+            };
+        };
         set(&mut endpoint.content_type, self.content_type.take().map(Some));
         set(&mut endpoint.body_required, self.body_required);
         let xml_root = self.xml_root.take().map(|name| Json::object([("xml", Json::object([("name", name.into())]))]));

@@ -33,7 +33,7 @@ async fn the_message_tells_whose_fault_it_is() {
         (422, &[], "Correct the arguments"),
         (401, &[], "this server's credential"),
         (403, &[("retry-after", "60")], "busy"),
-        (404, &[], "ids and names"),
+        (404, &[], "base URL or the route"),
         (500, &[], "upstream's fault"),
     ];
     for (status, headers, advice) in cases {

@@ -121,6 +121,19 @@ fn of_policy([old, new]: [&Json; 2]) -> Found {
             format!("its route was {}, and is {}", old["route"].to_plain(), new["route"].to_plain()),
         ));
     }
+    if let [Some(was), Some(is)] = [old, new].map(|contract| contract.get("request")) {
+        for (name, place) in was.members().filter(|(name, place)| is[name] != **place) {
+            // A pin often confines a tool to one tenant.
+            let was_pinned = place.to_plain().starts_with("pinned");
+            if was_pinned || !is[name].is_null() {
+                let now = is[name].as_str().unwrap_or("nothing");
+                found.push((
+                    class(was_pinned),
+                    format!("`{name}` was sent as {}, and is sent as {now}", place.to_plain()),
+                ));
+            }
+        }
+    }
     // Clients that cannot ask lose a tool that gains approval, and people lose a guard when it goes.
     for (key, need) in [("confirm", "approval"), ("task_required", "a client with tasks")]
         .into_iter()

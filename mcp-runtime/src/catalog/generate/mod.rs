@@ -10,9 +10,8 @@ use indexmap::IndexMap;
 use syntax::{Names, snake};
 use types::Types;
 
-use crate::Server;
 use crate::rest::Upstream;
-use crate::tool::Kind;
+use crate::tool::{Kind, Tool};
 
 pub(crate) struct Crate {
     pub name: String,
@@ -25,19 +24,12 @@ pub(crate) struct Crate {
 const IMPORTS: &str = "#![allow(unused_imports)]\n\nuse std::collections::BTreeMap;\n\n";
 
 impl Crate {
-    pub fn of(server: &Server) -> Self {
+    pub fn of<'a>(server: &str, version: &str, tools: impl Iterator<Item = (Option<&'a Upstream>, Tool)>) -> Self {
         let (mut types, mut left_out) = (Types::default(), Vec::new());
         let mut modules: IndexMap<String, (String, Names)> = IndexMap::new();
         let mut upstreams: IndexMap<String, Vec<String>> = IndexMap::new();
-        for (upstream, tool) in
-            server.groups.iter().flat_map(|group| group.tools.iter().map(|tool| (&group.upstream, tool)))
-        {
-            let mut tool = tool.clone();
-            if !server.setup.selectors.iter().all(|select| select(&mut tool)) {
-                continue;
-            }
-            let Some(upstream) = upstream.as_ref().filter(|_| tool.kind == Kind::Tool && tool.endpoint.is_some())
-            else {
+        for (upstream, mut tool) in tools {
+            let Some(upstream) = upstream.filter(|_| tool.kind == Kind::Tool && tool.endpoint.is_some()) else {
                 left_out.push(format!("{}: it is not a forwarded tool", tool.name));
                 continue;
             };
@@ -69,8 +61,8 @@ impl Crate {
         let header = "use mcp_runtime::Json;\nuse schemars::JsonSchema;\nuse serde::{Deserialize, Serialize};\n";
         modules.insert("types".into(), format!("{IMPORTS}{header}{}", types.finish()));
         modules.sort_keys();
-        let name = format!("{}-mcp", snake(&server.name, "api").trim_matches('_').replace('_', "-"));
-        Self { name, main: main(server, &upstreams), modules, left_out }
+        let name = format!("{}-mcp", snake(server, "api").trim_matches('_').replace('_', "-"));
+        Self { name, main: main(server, version, &upstreams), modules, left_out }
     }
 
     /// `runtime` is what stands after `mcp-runtime =`.
@@ -113,7 +105,7 @@ fn construction(upstream: &Upstream, tool: &crate::Tool) -> String {
     code
 }
 
-fn main(server: &Server, upstreams: &IndexMap<String, Vec<String>>) -> String {
+fn main(server: &str, version: &str, upstreams: &IndexMap<String, Vec<String>>) -> String {
     let mut out = String::from(
         "use mcp_runtime::{Error, Server, Upstream, tools};\n\n#[tokio::main]\nasync fn main() -> Result<(), Error> {\n    \
          // Give credentials with --secret or --header, or here, as with `.bearer_from_env(\"TOKEN\")?`.\n",
@@ -122,7 +114,7 @@ fn main(server: &Server, upstreams: &IndexMap<String, Vec<String>>) -> String {
     for (index, code) in upstreams.keys().enumerate() {
         let _ = writeln!(out, "    let {} = {code};", variable(index));
     }
-    let _ = writeln!(out, "    Server::new({:?}, {:?})", server.name, server.version);
+    let _ = writeln!(out, "    Server::new({server:?}, {version:?})");
     for (index, functions) in upstreams.values().enumerate() {
         let functions: String = functions.iter().map(|function| format!("            {function},\n")).collect();
         let _ = writeln!(out, "        .forward({}, tools![\n{functions}        ])", variable(index));

@@ -70,7 +70,8 @@ impl Redis {
             return Err(away());
         }
         let tries = async {
-            // A connection that was closed while idle only shows it when used. No command here does harm if repeated.
+            // A connection that was closed while idle only shows it when used. A command that did arrive, and is
+            // repeated, errs on the safe side: a call counts twice, or an approval has to be given again.
             match self.attempt(commands).await {
                 Err(error) if error.is_unrecoverable_error() => self.attempt(commands).await,
                 outcome => outcome,
@@ -82,7 +83,7 @@ impl Redis {
                 return Ok(value);
             }
             // It is there, and what needs no more room goes on.
-            Ok(Err(error)) if error.code() == Some("OOM") => return Err(away()),
+            Ok(Err(error)) if is_full(&error) => return Err(away()),
             Ok(Err(error)) => (error.to_string(), Duration::ZERO),
             Err(_) => ("it does not answer".into(), REST),
         };
@@ -108,6 +109,11 @@ impl Redis {
         }
         outcome
     }
+}
+
+/// `code` does not look into the errors of a pipeline.
+fn is_full(error: &RedisError) -> bool {
+    error.clone().into_server_errors().is_some_and(|errors| errors.iter().any(|(_, error)| error.code() == "OOM"))
 }
 
 fn milliseconds(time: Duration) -> u64 {

@@ -1,5 +1,8 @@
 //! What the validator found, reduced to what a model can act on.
 
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use jsonschema::ValidationError;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 use serde_json::Value;
@@ -16,19 +19,22 @@ pub(super) struct Fault {
 
 pub(super) enum Problem {
     Type(Types),
-    Values(Vec<Json>),
+    Values(Rc<[Json]>),
     Missing(String),
     Unknown { name: String, known: Vec<String> },
     Other(String),
 }
 
-pub(super) fn collect(error: &ValidationError<'_>, schema: &Value, faults: &mut Vec<Fault>) {
+/// The values of each enum, by its place in the schema. Many faults may have one in common.
+pub(super) type Enums = HashMap<String, Rc<[Json]>>;
+
+pub(super) fn collect(error: &ValidationError<'_>, schema: &Value, enums: &mut Enums, faults: &mut Vec<Fault>) {
     let path = error.instance_path().as_str();
     let problem = match error.kind() {
         Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
             let branches = context.iter().map(|errors| {
                 let mut faults = Vec::new();
-                errors.iter().for_each(|error| collect(error, schema, &mut faults));
+                errors.iter().for_each(|error| collect(error, schema, enums, &mut faults));
                 faults
             });
             return faults.extend(nearest_branch(path, branches.collect()));
@@ -45,7 +51,10 @@ pub(super) fn collect(error: &ValidationError<'_>, schema: &Value, faults: &mut 
         Kind::Type { kind: TypeKind::Multiple(kinds) } => {
             Problem::Type(kinds.iter().map(|kind| Types::named(&kind.to_string())).fold(Types::NONE, Types::or))
         }
-        Kind::Enum { options } => Problem::Values(Json::from(Value::clone(options)).items().to_vec()),
+        Kind::Enum { options } => {
+            let values = enums.entry(error.schema_path().as_str().into());
+            Problem::Values(Rc::clone(values.or_insert_with(|| Json::from(Value::clone(options)).items().into())))
+        }
         Kind::Required { property } => Problem::Missing(property.as_str().unwrap_or_default().into()),
         _ => Problem::Other(error.masked_with("").to_string().trim().into()),
     };
@@ -56,7 +65,7 @@ pub(super) fn collect(error: &ValidationError<'_>, schema: &Value, faults: &mut 
 fn nearest_branch(path: &str, mut branches: Vec<Vec<Fault>>) -> Vec<Fault> {
     let is_here = |fault: &Fault| fault.path == path && matches!(fault.problem, Problem::Type(_) | Problem::Values(_));
     if branches.iter().all(|faults| faults.iter().any(is_here)) {
-        let (mut types, mut values) = (Types::NONE, Vec::new());
+        let (mut types, mut values) = (Types::NONE, None::<Rc<[Json]>>);
         for faults in &branches {
             match faults
                 .iter()
@@ -64,15 +73,15 @@ fn nearest_branch(path: &str, mut branches: Vec<Vec<Fault>>) -> Vec<Fault> {
                 .map(|fault| &fault.problem)
                 .max_by_key(|problem| matches!(problem, Problem::Values(_)))
             {
-                Some(Problem::Values(more)) => values.extend_from_slice(more),
+                Some(Problem::Values(more)) => {
+                    values = Some(values.map_or_else(|| Rc::clone(more), |some| [&*some, more].concat().into()))
+                }
                 Some(Problem::Type(more)) => types = types.or(*more),
                 _ => {}
             }
         }
-        let problems = [
-            (types.without(Types::NULL) != Types::NONE).then_some(Problem::Type(types)),
-            (!values.is_empty()).then_some(Problem::Values(values)),
-        ];
+        let problems =
+            [(types.without(Types::NULL) != Types::NONE).then_some(Problem::Type(types)), values.map(Problem::Values)];
         let mut faults: Vec<Fault> =
             problems.into_iter().flatten().map(|problem| Fault { path: path.into(), problem }).collect();
         if faults.is_empty() {
@@ -95,7 +104,7 @@ fn nearest_branch(path: &str, mut branches: Vec<Vec<Fault>>) -> Vec<Fault> {
     };
     let mut nearest = branches.into_iter().min_by_key(distance).unwrap_or_default();
     if let (Some(tags), Some(fault)) = (tags, nearest.iter_mut().find(|fault| wrong_tag(fault).is_some())) {
-        fault.problem = Problem::Values(tags);
+        fault.problem = Problem::Values(tags.into());
     }
     nearest
 }

@@ -12,7 +12,7 @@ use indexmap::IndexSet;
 use instance::Exact;
 use serde_json::Value;
 
-use super::schema::{Types, checked_schema};
+use super::schema::{Types, checked_schema, output_schema};
 use super::{Null, Tool, ToolError};
 use crate::json::{Json, Object, steps};
 
@@ -27,18 +27,30 @@ pub(crate) struct Checker {
 
 impl Checker {
     pub fn new(tool: &Tool) -> Result<Self, ToolError> {
-        let schema = checked_schema(tool);
+        Self::of(checked_schema(tool))
+            .map_err(|error| ToolError::new(format!("The input schema of `{}` is broken: {error}", tool.name)))
+    }
+
+    /// `None` unless it advertises a schema that no Rust type holds its replies to.
+    pub fn of_output(tool: &Tool) -> Option<Self> {
+        tool.endpoint.as_ref().filter(|endpoint| endpoint.reply_type.is_none())?;
+        tool.returns.as_ref().filter(|returns| returns.is_advertised)?;
+        Self::of(serde_json::from_str(&output_schema(tool)?).ok()?).ok()
+    }
+
+    fn of(schema: Value) -> Result<Self, String> {
         let options = jsonschema::options_for::<Exact>().offline().should_validate_formats(false);
-        match options.build(&schema) {
-            Ok(validator) => Ok(Self { validator, schema }),
-            Err(error) => Err(ToolError::new(format!("The input schema of `{}` is broken: {error}", tool.name))),
-        }
+        Ok(Self { validator: options.build(&schema).map_err(|error| error.to_string())?, schema })
+    }
+
+    pub fn admits(&self, value: &Json) -> bool {
+        self.validator.is_valid(value)
     }
 
     /// The arguments as the function or endpoint gets them, with defaults and pinned values.
     pub fn check(&self, tool: &Tool, arguments: Object) -> Result<Object, ToolError> {
         let mut arguments = Json::Object(arguments);
-        let mut faults = Vec::new();
+        let (mut faults, mut enums) = (Vec::new(), faults::Enums::new());
         for round in 1..=MAX_ROUNDS {
             faults.clear();
             fill_defaults(tool, &mut arguments);
@@ -50,7 +62,7 @@ impl Checker {
                 let collect = || {
                     self.validator
                         .iter_errors(&arguments)
-                        .for_each(|error| faults::collect(&error, &self.schema, &mut faults))
+                        .for_each(|error| faults::collect(&error, &self.schema, &mut enums, &mut faults))
                 };
                 instance::within(steps(50), collect).ok_or_else(too_tangled)?;
             }
@@ -109,8 +121,13 @@ fn mend(tool: &Tool, arguments: &mut Json, faults: &[Fault]) -> bool {
             unused.entry(&fault.path[..last]).or_default().extend(steps(&fault.path[last..]));
         }
     }
-    for (parent, names) in unused {
-        if let Some(Json::Object(parent)) = arguments.pointer_mut(parent) {
+    for (path, names) in unused {
+        // An empty filter would delete everything.
+        let widens =
+            |parent: &Object| !path.is_empty() && names.len() == parent.len() && tool.effect() == "destructive";
+        if let Some(Json::Object(parent)) = arguments.pointer_mut(path)
+            && !widens(parent)
+        {
             parent.retain(|name, _| !names.contains(name));
             changed = true;
         }

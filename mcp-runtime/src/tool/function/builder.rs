@@ -110,9 +110,8 @@ impl Builder {
             self.tool.flaw = Some(format!("`{name}` is not a struct with named fields, so it cannot be flattened"));
         }
         let required = shape.required();
-        let members = shape.member_schemas().into_iter().map(|(member, schemas)| {
-            let argument =
-                Argument { required: required.contains(&member), ..Argument::new(member, schemas[0].clone()) };
+        let members = shape.joined_members().into_iter().map(|(member, schema)| {
+            let argument = Argument { required: required.contains(&member), ..Argument::new(member, schema) };
             self.add(argument, settings)
         });
         Slot { members: Some(members.collect()), name: name.into(), read: reader.read }

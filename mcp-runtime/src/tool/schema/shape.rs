@@ -141,6 +141,15 @@ impl<'a> Shape<'a> {
         members
     }
 
+    /// For each named member of an object, one schema that stands for all that apply to it.
+    pub fn joined_members(&self) -> IndexMap<&'a str, Json> {
+        let join = |schemas: Vec<&Json>| match schemas.as_slice() {
+            [only] => (*only).clone(),
+            _ => Json::object([("allOf", schemas.into_iter().cloned().collect())]),
+        };
+        self.member_schemas().into_iter().map(|(name, schemas)| (name, join(schemas))).collect()
+    }
+
     /// The named members of an object.
     pub fn members(&self) -> Vec<(&'a str, Shape<'a>)> {
         self.member_schemas().into_iter().map(|(name, schemas)| (name, self.merged(schemas))).collect()

@@ -58,7 +58,7 @@ struct Writer<'a> {
 impl<'a> Writer<'a> {
     /// A scalar is written in place. Anything that could recur becomes a numbered definition.
     fn refer(&mut self, shape: Shape<'a>, is_merged: bool) -> Value {
-        const NESTING: [&str; 12] = [
+        const NESTING: [&str; 14] = [
             "properties",
             "additionalProperties",
             "patternProperties",
@@ -70,6 +70,8 @@ impl<'a> Writer<'a> {
             "oneOf",
             "not",
             "if",
+            "then",
+            "else",
             "dependentRequired",
         ];
         if NESTING.iter().all(|keyword| shape.get(keyword).is_none()) {

@@ -4,8 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName};
+use subtle::ConstantTimeEq;
 
-use crate::policy::digest;
+use crate::digest::digest;
 use crate::tool::{Caller, Identity};
 use crate::{Error, Secret};
 
@@ -123,9 +124,7 @@ impl Access {
         let (_, token) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or(Denial::Missing)?;
         let (token, hash) = (token.trim(), digest(&[token.trim().as_bytes()]));
         // Every token is compared, by its hash and to the last byte, so that the time taken tells nothing.
-        let is_given = |known: [u8; 32]| {
-            known.iter().zip(hash).fold(0, |differing, (left, right)| differing | (left ^ right)) == 0
-        };
+        let is_given = |known: [u8; 32]| known.ct_eq(&hash).into();
         let matches: Vec<_> = self.tokens.iter().filter(|(_, known)| known.hash().is_ok_and(is_given)).collect();
         if let Some((name, known)) = matches.first() {
             let (subject, scopes, key) = (Some(name.clone()), known.scopes.clone(), format!("token:{name}"));

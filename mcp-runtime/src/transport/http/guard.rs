@@ -5,6 +5,8 @@ use std::net::IpAddr;
 use http::Request;
 use http::header::{HOST, ORIGIN};
 
+use crate::address::is_loopback;
+
 #[derive(Clone, Default)]
 pub(crate) struct Guard {
     /// The names under which the server is reached, beside those of this machine.
@@ -19,10 +21,6 @@ fn host_of(authority: &str) -> &str {
         .filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()))
         .map_or(authority, |(host, _)| host);
     host.trim_start_matches('[').trim_end_matches(']')
-}
-
-fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 pub(super) fn authority<B>(request: &Request<B>) -> Option<&str> {

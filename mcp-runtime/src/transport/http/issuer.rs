@@ -10,9 +10,9 @@ use tokio::time::Instant;
 use url::Url;
 
 use super::access::Denial;
+use crate::address::is_loopback;
 use crate::expiring::Expiring;
 use crate::json::Json;
-use crate::rest::is_loopback;
 use crate::text::note;
 use crate::tool::Identity;
 use crate::{Error, Upstream, lock};
@@ -48,8 +48,9 @@ struct Keys {
 }
 
 fn secure(url: &str) -> Result<Url, Error> {
-    let parsed =
-        Url::parse(url).ok().filter(|url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url)));
+    let parsed = Url::parse(url)
+        .ok()
+        .filter(|url| url.scheme() == "https" || (url.scheme() == "http" && url.host_str().is_some_and(is_loopback)));
     parsed.ok_or_else(|| Error::new(format!("`{url}` is no https URL, so keys from it could be forged")))
 }
 

@@ -147,9 +147,8 @@ impl Service {
             .map(|(name, _)| format!("/{name}"))
             .find(|prefix| resource.ends_with(&format!("{prefix}/mcp")));
         let registry = self.core.shelf.current();
-        let entries =
-            [&registry.tools, &registry.resources, &registry.prompts].into_iter().flat_map(|entries| entries.values());
-        let scopes: IndexSet<&String> = entries.flat_map(|entry| &entry.tool.scopes).collect();
+
+        let scopes: IndexSet<&String> = registry.entries().flat_map(|entry| &entry.tool.scopes).collect();
         let metadata =
             exposure.metadata(&group.unwrap_or_default(), guard::authority(request), scopes.into_iter().collect())?;
         Some(response(200, JSON, metadata.to_text()))
