@@ -163,3 +163,13 @@ async fn plain_http_serves_the_same_tools_and_is_itself_a_source() {
     assert_eq!(folder.out(&format!("call {source} getOrder id=7 --read-only")).await, "{\"price\":1.10}\n");
     assert_eq!(folder.out(&format!("call --mcp {}/mcp getOrder id=7", http.origin)).await, "{\"price\":1.10}\n");
 }
+
+#[tokio::test]
+async fn a_pin_that_is_dropped_is_a_breaking_change() {
+    let manifest = |pin: &str| format!("[api.a]\nbase_url = 'https://a.example'\n[api.a.tool.read]\nget = '/x'\n{pin}");
+    let pinned = manifest("args.tenant = { header = 'X-Tenant', value = 'north' }");
+    let ran =
+        Folder::with("pins", &[("old.toml", &pinned), ("new.toml", &manifest(""))]).run("diff old.toml new.toml").await;
+    assert_has(ran.out, &["breaking: read: `tenant` was sent as pinned header `X-Tenant`"]);
+    assert_eq!(ran.status, 1);
+}

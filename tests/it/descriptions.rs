@@ -144,3 +144,14 @@ async fn files_as_people_save_them_give_the_same_tools() {
         folder.refuses(&format!("list {name}"), &["not UTF-8", "line"]).await;
     }
 }
+
+#[tokio::test]
+async fn a_schema_that_leads_to_itself_through_any_keyword_ends() {
+    for keyword in ["then", "else", "if", "not", "contains", "propertyNames", "additionalProperties", "items"] {
+        let paths = "{/x: {post: {operationId: op, requestBody: {content: {application/json: {schema: {properties: {a: {$ref: '#/x-a'}}}}}}}}}";
+        let document =
+            api(paths) + &format!("x-a: {{if: {{}}, {keyword}: {{$ref: '#/x-a'}}}}").replace("if: {}, if:", "if:");
+        let ran = Folder::with("cycles", &[("api.yaml", &document)]).run("call api.yaml op a=1 --dry-run").await;
+        assert!(matches!(ran.status, 0 | 1), "{keyword}: {ran:?}");
+    }
+}

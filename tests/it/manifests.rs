@@ -20,6 +20,10 @@ async fn a_mistake_is_reported_with_its_line_and_the_nearest_name() {
         ("tool.a = { get = '/x', concurrency = 0 }", "m.toml:3", "at least 1"),
         ("tool.a = { get = '/x', args.n = { type = 'integer', default = 'many' } }", "m.toml:3", "does not fit"),
         ("[server]\nrequire_scopes.biling = ['pay']", "m.toml:3", "`billing`"),
+        ("headers.Authorization = 'Bearer $TOKEN'", "m.toml:3", "with braces"),
+        ("tool.a = { get = '/x/{tenant}', args.tenent.value = 'north' }", "m.toml:3", "`tenant`"),
+        ("tool.a = { get = '/x', args.a = { query = 'b', value = 1 }, args.c.query = 'b' }", "m.toml:3", "pinned `a`"),
+        ("proxy = 'socks5://127.0.0.1:1'", "HTTP proxy", "SOCKS"),
         ("prefix = ", "m.toml:3", "not valid TOML"),
     ];
     for (rest, place, remedy) in cases {

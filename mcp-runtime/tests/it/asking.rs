@@ -117,3 +117,34 @@ async fn a_client_that_cannot_ask_or_goes_away_has_not_approved() {
     assert!(leaving.read().await["result"]["isError"].is_true());
     assert_eq!(mock.count(), 0);
 }
+
+#[derive(Deserialize, JsonSchema, Debug)]
+enum Speed {
+    /// By air
+    Fast,
+    /// By sea
+    Slow,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Shipping {
+    speed: Speed,
+}
+
+#[mcp_tool]
+async fn ship(context: &Context) -> Result<String, ToolError> {
+    Ok(format!("{:?}", context.ask::<Shipping>("how", "How?").await?.accepted()?.speed))
+}
+
+#[tokio::test]
+async fn titled_options_are_written_as_each_revision_has_them() {
+    let service = server().tools(tools![ship]).start().unwrap();
+    for (revision, options) in [("2025-06-18", r#""enumNames":["By air","By sea"]"#), (LEGACY, r#""oneOf":[{"#)] {
+        let mut wire = Wire::open(&service, revision, ASKS).await;
+        wire.send_call("ship", "{}");
+        let question = wire.read().await;
+        assert_has(&question, &[options]);
+        wire.answer(&question, r#"{"action": "accept", "content": {"speed": "Slow"}}"#);
+        assert_eq!(text(&wire.read().await["result"]), "Slow");
+    }
+}

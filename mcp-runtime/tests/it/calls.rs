@@ -171,3 +171,21 @@ async fn a_closed_connection_cancels_only_in_the_stateless_era() {
     assert_eq!(http.send(cancellation, &[("mcp-session-id", &session)]).await.status, 202);
     worker.stopped.acquire().await.unwrap().forget();
 }
+
+#[mcp_tool(timeout = "20ms")]
+async fn delegate(#[arg(state)] stopped: &Arc<Semaphore>, context: Context) {
+    let stopped = Arc::clone(stopped);
+    tokio::spawn(async move {
+        context.cancelled().await;
+        stopped.add_permits(1);
+    });
+    std::future::pending().await
+}
+
+#[tokio::test]
+async fn work_that_a_call_has_spawned_hears_of_its_end() {
+    let stopped = Arc::new(Semaphore::new(0));
+    let service = server().state(Arc::clone(&stopped)).tools(mcp_runtime::tools![delegate]).start().unwrap();
+    assert_fails(&call(&service.client(), "delegate", "{}").await, &["timed out"]);
+    drop(stopped.acquire().await);
+}

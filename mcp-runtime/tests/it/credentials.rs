@@ -113,3 +113,17 @@ async fn a_signer_sees_each_try_and_its_signature_is_masked() {
     assert_fails(&call(&forwarding(upstream, tools![me]), "me", "{}").await, &["400", "***"]);
     assert_eq!(mock.last().header("authorization"), Some("signature-of-/me-1"));
 }
+
+#[tokio::test]
+async fn a_rotated_refresh_token_outlives_a_restart() {
+    let issuer =
+        Mock::with(|_, earlier| ok(&format!(r#"{{"access_token": "a", "refresh_token": "refresh-{earlier}"}}"#))).await;
+    let (api, file) = (Mock::answering("{}").await, scratch("refresh").join("token"));
+    std::fs::write(&file, "first\n").unwrap();
+    for sent in ["first", "refresh-0"] {
+        let refresh_token = Some(mcp_runtime::Secret::file(&file));
+        let client = OAuth { token_url: issuer.url.clone(), client_id: "id".into(), refresh_token, ..OAuth::default() };
+        call(&forwarding(api.upstream().auth(Auth::Oauth(client)).unwrap(), tools![me]), "me", "{}").await;
+        assert_has(issuer.last().body, &[&format!("refresh_token={sent}&")]);
+    }
+}

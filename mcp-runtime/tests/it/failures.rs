@@ -124,3 +124,15 @@ async fn of_ten_thousand_calls_through_faults_each_is_answered_once_and_no_write
     assert_eq!((answered.len() as u64, HashSet::<_>::from_iter(&writes).len()), (CALLS, writes.len()));
     assert!((5000..9500).contains(&succeeded) && mock.count() > 10_000, "{succeeded} succeeded");
 }
+
+#[mcp_tool(get = "/things/{id}")]
+async fn read_one(id: String);
+
+#[tokio::test]
+async fn a_wrong_id_and_an_overlong_one_are_the_models_to_correct() {
+    let mock = Mock::playing(vec![reply(404, &[], "")]).await;
+    assert_fails(&call(&mock.client(tools![read_one]), "read_one", r#"{"id": "a"}"#).await, &["ids and names"]);
+    let long = format!(r#"{{"id": "{}"}}"#, "a".repeat(70_000));
+    assert_fails(&call(&mock.client(tools![read_one]), "read_one", &long).await, &["limit of 64000 bytes"]);
+    assert_eq!(mock.count(), 1);
+}

@@ -1,5 +1,6 @@
 //! All tests of the runtime, in one binary because linking is slow.
 
+mod access;
 mod arguments;
 mod asking;
 mod budget;

@@ -24,7 +24,7 @@ async fn ninety_seconds() -> &'static str {
 }
 
 async fn await_status(wire: &mut Wire, task: &Json, status: &str) -> Json {
-    loop {
+    for _ in 0..3000 {
         let state = wire.request("tasks/get", &format!(r#"{{"taskId": {}}}"#, task["taskId"])).await["result"].clone();
         match state["status"].as_str().unwrap() {
             now if now == status => return state,
@@ -32,6 +32,7 @@ async fn await_status(wire: &mut Wire, task: &Json, status: &str) -> Json {
         }
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
+    panic!("the task is never {status}");
 }
 
 #[tokio::test]
