@@ -273,7 +273,8 @@ def test_a_reload_tells_clients_and_spares_calls_in_flight(stack, start, api, by
     output(running.result())
     # The end of the server ends the stream, so that a missing notification cannot hang the test.
     server.terminate()
-    assert [event["method"] for event in stream if "method" in event] == ["notifications/tools/list_changed"]
+    methods = [event["method"] for event in stream if "method" in event]
+    assert methods == ["notifications/tools/list_changed", *["notifications/cancelled"] * (era == MODERN)]
 
 
 @pytest.mark.parametrize("fault", ["[broken", 'bad = { gte = "/x" }', '[server]\ntokens.eve.value = "${UNSET}"', None])

@@ -133,7 +133,8 @@ impl Tool {
             checked.map_err(|problem| Error::new(problem).at(format!("argument `{}`", argument.name)))?;
         }
         let Kind::Resource { uri, .. } = &self.kind else { return Ok(()) };
-        if !is_uri(uri) {
+        // What another server lists is its own affair.
+        if self.listed_as.is_none() && !is_uri(uri) {
             return Err(Error::new(format!("`{uri}` is no URI: write it like shop://orders/{{id}}, without spaces")));
         }
         let placeholders: Vec<&str> = route_parts(uri).filter_map(|part| part.name()).collect();
