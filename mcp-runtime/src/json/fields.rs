@@ -89,7 +89,7 @@ fn write(nodes: &mut Vec<&Fields>, from: usize, out: &mut String, cursor: &mut C
                 nodes.extend(nodes[at].child(&name));
             }
             match nodes.len() > end {
-                true => write(nodes, end, object.key(&name), cursor, depth + 1),
+                true => write(nodes, end, object.any_key(&name), cursor, depth + 1),
                 false => _ = cursor.value(),
             }
             nodes.truncate(with_any);

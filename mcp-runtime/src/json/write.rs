@@ -75,6 +75,7 @@ pub(crate) struct ObjectWriter<'a> {
 }
 
 impl<'a> ObjectWriter<'a> {
+    #[inline]
     pub fn new(out: &'a mut String) -> Self {
         out.push('{');
         Self { out, is_empty: true }
@@ -86,45 +87,62 @@ impl<'a> ObjectWriter<'a> {
         Self { is_empty: out.ends_with('{'), out }
     }
 
-    /// Starts a member. The caller appends its value.
-    pub fn key(&mut self, key: &str) -> &mut String {
-        if !std::mem::take(&mut self.is_empty) {
-            self.out.push(',');
-        }
-        push_string(self.out, key);
+    /// Starts a member of any name. The caller appends its value.
+    pub fn any_key(&mut self, key: &str) -> &mut String {
+        push_string(self.next_member(), key);
         self.out.push(':');
         self.out
     }
 
-    pub fn string(&mut self, key: &str, text: &str) -> &mut Self {
+    /// Starts a member whose name is written in this crate, and needs no escaping. The caller appends its value.
+    #[inline]
+    pub fn key(&mut self, key: &'static str) -> &mut String {
+        self.next_member().push('"');
+        self.out.push_str(key);
+        self.out.push_str("\":");
+        self.out
+    }
+
+    #[inline]
+    fn next_member(&mut self) -> &mut String {
+        if !std::mem::take(&mut self.is_empty) {
+            self.out.push(',');
+        }
+        self.out
+    }
+
+    #[inline]
+    pub fn string(&mut self, key: &'static str, text: &str) -> &mut Self {
         push_string(self.key(key), text);
         self
     }
 
-    pub fn optional_string(&mut self, key: &str, text: Option<&str>) -> &mut Self {
+    pub fn optional_string(&mut self, key: &'static str, text: Option<&str>) -> &mut Self {
         if let Some(text) = text {
             self.string(key, text);
         }
         self
     }
 
-    pub fn raw(&mut self, key: &str, json: &str) -> &mut Self {
+    #[inline]
+    pub fn raw(&mut self, key: &'static str, json: &str) -> &mut Self {
         self.key(key).push_str(json);
         self
     }
 
     pub fn json(&mut self, key: &str, value: &Json) -> &mut Self {
-        value.push_to(self.key(key));
+        value.push_to(self.any_key(key));
         self
     }
 
-    pub fn object(&mut self, key: &str) -> ObjectWriter<'_> {
+    #[inline]
+    pub fn object(&mut self, key: &'static str) -> ObjectWriter<'_> {
         ObjectWriter::new(self.key(key))
     }
 
     pub fn list<T>(
         &mut self,
-        key: &str,
+        key: &'static str,
         items: impl IntoIterator<Item = T>,
         push: impl FnMut(&mut String, T),
     ) -> &mut Self {
@@ -143,6 +161,7 @@ impl<'a> ObjectWriter<'a> {
 }
 
 impl Drop for ObjectWriter<'_> {
+    #[inline]
     fn drop(&mut self) {
         self.out.push('}');
     }

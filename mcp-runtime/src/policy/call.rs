@@ -44,7 +44,7 @@ pub(crate) struct Call {
     /// Kept only for observers.
     arguments: String,
     pub outcome_name: &'static str,
-    pub result_bytes: usize,
+    result_bytes: usize,
 }
 
 enum Work {
@@ -180,6 +180,11 @@ impl Call {
         step
     }
 
+    /// Tells observers how large the answer is.
+    pub fn answered_with(&mut self, text: &str) {
+        self.result_bytes = text.len();
+    }
+
     pub fn has_events(&self) -> bool {
         !self.context.state().events.is_empty()
     }
@@ -201,9 +206,13 @@ impl Call {
 
     /// `execution_time_ms`, `warnings`, and whatever the tool has added.
     pub fn write_metadata(&self, meta: &mut crate::json::ObjectWriter<'_>) {
-        use std::fmt::Write;
         let (state, micros) = (self.context.state(), self.started.elapsed().as_micros() as u64);
-        let _ = write!(meta.key("execution_time_ms"), "{}.{:03}", micros / 1000, micros % 1000);
+        let (mut whole, mut fraction) = (itoa::Buffer::new(), itoa::Buffer::new());
+        meta.key("execution_time_ms").extend([
+            whole.format(micros / 1000),
+            ".",
+            &fraction.format(1000 + micros % 1000)[1..],
+        ]);
         meta.list("warnings", &state.warnings, |out, warning| crate::json::push_string(out, warning));
         if let Some(exchange) = &state.exchange {
             meta.json("exchange", &exchange.iter().collect());

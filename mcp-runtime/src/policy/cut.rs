@@ -109,7 +109,7 @@ impl Cutter {
 
         self.out.push_str("{}");
         for (name, value, is_large) in &members {
-            ObjectWriter::reopen(&mut self.out).key(name);
+            ObjectWriter::reopen(&mut self.out).any_key(name);
             self.out.pop();
             if *is_large {
                 let before = self.out.len() + self.spent;

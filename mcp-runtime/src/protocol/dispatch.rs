@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use compact_str::CompactString;
+use futures_util::FutureExt;
 use futures_util::future::{AbortHandle, Abortable, BoxFuture, join_all};
 use http::HeaderMap;
 
@@ -187,7 +188,7 @@ impl Core {
         let revision = asked.ok().filter(|revision| !revision.is_stateless()).unwrap_or(Revision::V2025_11_25);
         let client = request.params.get("capabilities").map(|declared| era::capabilities(declared, revision));
         let reply = self.result(request, |result| {
-            self.write_info(&mut result.string("protocolVersion", revision.as_str()).object("serverInfo"));
+            result.string("protocolVersion", revision.as_str()).raw("serverInfo", &self.info);
             self.write_capabilities(result, revision);
         });
         Ok(Action::Greet(reply, request.peer.session.settled(revision, client.unwrap_or_default())))
@@ -214,18 +215,19 @@ impl Core {
         F: Future<Output = Result<Reply, RpcError>> + Send + 'static,
     {
         let (id, revision) = (CompactString::from(request.id), request.era.revision);
+        // Each `async` block around the work would double its size.
         let work = work(Arc::clone(self), id.clone());
-        let reply = async move { work.await.unwrap_or_else(|error| error.reply(Some(&id), revision)) };
+        let reply = work.map(move |reply| reply.unwrap_or_else(|error| error.reply(Some(&id), revision)));
         let reply: BoxFuture<_> = if request.peer.session.exists() {
             let (handle, registration) = AbortHandle::new_pair();
             let in_flight = InFlight(Arc::clone(self), request.peer.request_key(&spelt_plainly(request.id)));
             lock(&self.sessions.in_flight).insert(in_flight.1.clone(), handle);
-            Box::pin(async move {
-                let _in_flight = in_flight;
-                Abortable::new(reply, registration).await.ok()
-            })
+            Box::pin(Abortable::new(reply, registration).map(move |reply| {
+                drop(in_flight);
+                reply.ok()
+            }))
         } else {
-            Box::pin(futures_util::FutureExt::map(reply, Some))
+            Box::pin(reply.map(Some))
         };
         Action::Work(Work { reply, outlives_connection: !revision.is_stateless() })
     }

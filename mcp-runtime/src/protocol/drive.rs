@@ -86,39 +86,42 @@ struct Driver {
 }
 
 impl Driver {
-    async fn run(mut self, mut call: Call) -> Result<Reply, RpcError> {
-        if self.round.has_ticket() {
-            Box::pin(self.round.redeem(&self.core)).await.inspect_err(|_| call.outcome_name = "protocol_error")?;
-            call.context.state().is_counted = true;
-        }
-        let mut may_become_task = self.era.client.tasks && call.entry.tool.kind == Kind::Tool;
-        loop {
-            // Questions that are awaited together are all queued by now, and so go out together.
-            if self.round.has_questions() && !call.has_events() {
-                call.outcome_name = "input_required";
-                return Box::pin(self.round.ask(&self.core, &self.id, &call.entry, self.peer.caller.key())).await;
+    #[expect(clippy::manual_async_fn, reason = "an `async fn` holds its arguments twice")]
+    fn run(mut self, mut call: Call) -> impl Future<Output = Result<Reply, RpcError>> {
+        async move {
+            if self.round.has_ticket() {
+                Box::pin(self.round.redeem(&self.core)).await.inspect_err(|_| call.outcome_name = "protocol_error")?;
+                call.context.state().is_counted = true;
             }
-            match call.next().await {
-                Step::Done(outcome) => {
-                    let settled = settle(outcome, &call.entry.tool.kind, &self.uri, self.era.revision)?;
-                    let reply = Reply::result(&self.id, |result| {
-                        settled.write(result, &self.core, &call, &self.uri, self.era.revision)
-                    });
-                    call.result_bytes = reply.text.len();
-                    if self.round.has_ticket() && settled.retry_after().is_some() {
-                        Box::pin(self.round.give_back(&self.core)).await?;
-                    }
-                    return Ok(Reply { retry_after: settled.retry_after(), ..reply });
+            let mut may_become_task = self.era.client.tasks && call.entry.tool.kind == Kind::Tool;
+            loop {
+                // Questions that are awaited together are all queued by now, and so go out together.
+                if self.round.has_questions() && !call.has_events() {
+                    call.outcome_name = "input_required";
+                    return Box::pin(self.round.ask(&self.core, &self.id, &call.entry, self.peer.caller.key())).await;
                 }
-                Step::Quiet | Step::Event(Event::BecomeTask) if may_become_task => {
-                    match Box::pin(tasks::open(&self.core, &call.entry.tool, &self.peer.caller)).await {
-                        Ok(task) => return Ok(task.start(&self.id, call, self.era.revision)),
-                        // Work that is under way must not be dropped for want of a store.
-                        Err(_) if call.entry.tool.task == TaskMode::WhenSlow => may_become_task = false,
-                        Err(error) => return Err(error.into()),
+                match call.next().await {
+                    Step::Done(outcome) => {
+                        let settled = settle(outcome, &call.entry.tool.kind, &self.uri, self.era.revision)?;
+                        let reply = Reply::result(&self.id, |result| {
+                            settled.write(result, &self.core, &call, &self.uri, self.era.revision)
+                        });
+                        call.answered_with(&reply.text);
+                        if self.round.has_ticket() && settled.retry_after().is_some() {
+                            Box::pin(self.round.give_back(&self.core)).await?;
+                        }
+                        return Ok(Reply { retry_after: settled.retry_after(), ..reply });
                     }
+                    Step::Quiet | Step::Event(Event::BecomeTask) if may_become_task => {
+                        match Box::pin(tasks::open(&self.core, &call.entry.tool, &self.peer.caller)).await {
+                            Ok(task) => return Ok(task.start(&self.id, call, self.era.revision)),
+                            // Work that is under way must not be dropped for want of a store.
+                            Err(_) if call.entry.tool.task == TaskMode::WhenSlow => may_become_task = false,
+                            Err(error) => return Err(error.into()),
+                        }
+                    }
+                    step => Box::pin(self.pass_on(step)).await,
                 }
-                step => Box::pin(self.pass_on(step)).await,
             }
         }
     }

@@ -148,10 +148,6 @@ pub(super) fn form_for(revision: Revision, mut question: Json) -> Result<Json, T
 }
 
 impl Core {
-    pub(super) fn write_info(&self, info: &mut ObjectWriter<'_>) {
-        info.string("name", &self.name).string("version", &self.version);
-    }
-
     /// What every result of the stateless era has. `add_meta` gives further members of `_meta`.
     pub(super) fn stamp(
         &self,
@@ -167,7 +163,7 @@ impl Core {
         }
         let mut meta = result.object("_meta");
         if revision.is_stateless() {
-            self.write_info(&mut meta.object("io.modelcontextprotocol/serverInfo"));
+            meta.raw("io.modelcontextprotocol/serverInfo", &self.info);
         }
         if let Some(add_meta) = add_meta {
             add_meta(&mut meta);

@@ -32,6 +32,8 @@ use crate::tool::Caller;
 pub(crate) struct Core {
     pub name: String,
     pub version: String,
+    /// The two as JSON, since every stateless result repeats them.
+    pub info: String,
     pub instructions: Option<String>,
     pub limits: Limits,
     pub shelf: Arc<Shelf>,

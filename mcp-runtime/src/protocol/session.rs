@@ -41,7 +41,7 @@ pub(super) type RequestKey = (u128, CompactString, CompactString);
 
 pub(crate) struct Sessions {
     preferences: Mutex<Expiring<Preferences>>,
-    pub(super) in_flight: Mutex<HashMap<RequestKey, AbortHandle>>,
+    pub(super) in_flight: Mutex<foldhash::HashMap<RequestKey, AbortHandle>>,
     /// Dropping a sender ends a session's stream of notifications.
     pub(super) streams: Mutex<HashMap<RequestKey, oneshot::Sender<()>>>,
     /// Questions to clients, by an id that cannot be guessed.

@@ -243,7 +243,7 @@ fn restore_digits(out: &mut String, typed: Raw<'_>, original: Option<Raw<'_>>) {
         let mut object = crate::json::ObjectWriter::new(out);
         typed
             .members()
-            .for_each(|(name, member)| restore_digits(object.key(&name), member, originals.get(&name).copied()));
+            .for_each(|(name, member)| restore_digits(object.any_key(&name), member, originals.get(&name).copied()));
     } else {
         let is_float = typed.text().contains(['.', 'e']);
         let [new, old] = [typed, original].map(|number| number.text().parse::<f64>().ok());

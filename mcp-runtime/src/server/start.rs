@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Server;
 use super::setup::Group;
+use crate::json::Json;
 use crate::policy::{Entry, Gate, Policy, Sealer, Store, read_result};
 use crate::protocol::Core;
 use crate::{Error, Service};
@@ -100,6 +101,7 @@ impl Server {
         });
         self.live.begin(self.setup, self.groups)?;
         let core = Core {
+            info: Json::object([("name", (&self.name).into()), ("version", (&self.version).into())]).to_text(),
             name: self.name,
             version: self.version,
             instructions: self.instructions,

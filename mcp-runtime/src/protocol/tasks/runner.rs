@@ -130,7 +130,7 @@ impl Runner {
             }),
             Err(error) => self.record.fail(&error),
         }
-        self.call.result_bytes = self.record.outcome.as_ref().map_or(0, |outcome| outcome.get().len());
+        self.call.answered_with(self.record.outcome.as_ref().map_or("", |outcome| outcome.get()));
     }
 
     async fn take_answers(&mut self) -> bool {

@@ -127,7 +127,7 @@ impl Writer {
             let shows_null = argument.null != Null::Ordinary;
             let place =
                 Place { argument: Some(argument), shows_null, is_required: argument.is_needed(), ..Place::default() };
-            self.node(properties.key(&argument.name), &Shape::of(&argument.schema, &tool.definitions), place)?;
+            self.node(properties.any_key(&argument.name), &Shape::of(&argument.schema, &tool.definitions), place)?;
         }
         drop(properties);
         let needed = arguments.iter().filter(|argument| argument.is_needed());
@@ -346,7 +346,7 @@ impl Writer {
         if !members.is_empty() {
             let mut properties = node.object("properties");
             for (name, member) in &members {
-                self.node(properties.key(name), member, Place { is_required: required.contains(name), ..place })?;
+                self.node(properties.any_key(name), member, Place { is_required: required.contains(name), ..place })?;
             }
         }
         if !self.is_partial {

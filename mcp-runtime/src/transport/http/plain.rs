@@ -84,7 +84,7 @@ impl Service {
         }
         call.write_metadata(&mut reply.object("metadata"));
         drop(reply);
-        call.result_bytes = text.len();
+        call.answered_with(&text);
         let reply = response(outcome.as_ref().map_or_else(status_of, |_| 200), JSON, text);
         Ok(match outcome.as_ref().map_err(ToolError::kind) {
             Err(ErrorKind::Busy { retry_after }) => {
