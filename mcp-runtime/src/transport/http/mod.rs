@@ -14,7 +14,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 pub use access::Token;
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 pub(crate) use exposure::Exposure;
 use guard::Guard;
@@ -35,6 +35,9 @@ struct NeedsScopes(String);
 
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
 
+/// No more room than this is made for a body on the sender's word.
+const TRUSTED_LENGTH: u64 = 2 << 20;
+
 impl Service {
     pub(crate) fn exposure(&self) -> Arc<Exposure> {
         Arc::clone(&lock(&self.exposure))
@@ -48,11 +51,11 @@ impl Service {
             return Err(RpcError::new(-32600, 415, "Send the body with `Content-Type: application/json`"));
         }
         let limit = self.core.limits.message_bytes;
-        if axum::body::HttpBody::size_hint(&body).lower() > limit as u64 {
+        if body.size_hint().lower() > limit as u64 {
             return Err(RpcError::too_large(limit));
         }
-        match tokio::time::timeout(self.core.limits.read_timeout, Limited::new(body, limit).collect()).await {
-            Ok(Ok(body)) => Ok(body.to_bytes()),
+        match tokio::time::timeout(self.core.limits.read_timeout, join_frames(Limited::new(body, limit))).await {
+            Ok(Ok(body)) => Ok(body),
             Ok(Err(error)) if error.is::<LengthLimitError>() => Err(RpcError::too_large(limit)),
             Ok(Err(error)) => Err(RpcError::invalid_request(format!("the body broke off: {error}"))),
             Err(_) => Err(RpcError::new(
@@ -62,6 +65,20 @@ impl Service {
             )),
         }
     }
+}
+
+/// Copies each frame as it comes, so that the connection can use its buffer again. `collect` would hold the body twice.
+async fn join_frames<B: HttpBody<Data = Bytes> + Unpin>(mut body: B) -> Result<Bytes, B::Error> {
+    let mut joined = Vec::new();
+    while let Some(frame) = body.frame().await {
+        let (data, rest) = (frame?.into_data().unwrap_or_default(), body.size_hint().lower());
+        if joined.is_empty() && body.is_end_stream() {
+            return Ok(data);
+        }
+        joined.reserve(data.len() + rest.min(TRUSTED_LENGTH) as usize);
+        joined.extend_from_slice(&data);
+    }
+    Ok(joined.into())
 }
 
 fn response(status: u16, media_type: HeaderValue, body: impl Into<Body>) -> Response<Body> {
