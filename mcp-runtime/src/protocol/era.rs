@@ -77,11 +77,11 @@ impl Era {
     ) -> Result<Self, RpcError> {
         let malformed = |what: &str| RpcError::new(-32602, 400, format!("`_meta` must have {what}"));
         let in_header =
-            http.and_then(|http| http.get(headers::VERSION)).map(|version| version.to_str().unwrap_or_default());
+            http.and_then(|http| http.get(&headers::VERSION)).map(|version| version.to_str().unwrap_or_default());
         let revision = match (params.meta(VERSION), in_header) {
             (Some(stated), _) => {
                 let stated = stated.as_str().ok_or_else(|| malformed(&format!("a string as `{VERSION}`")))?;
-                http.map(|http| headers::expect(http, headers::VERSION, &stated)).transpose()?;
+                http.map(|http| headers::expect(http, &headers::VERSION, &stated)).transpose()?;
                 Revision::named(&stated, http.is_some())?
             }
             // The handshake settles on a revision, and so only minds a header that names none at all.

@@ -8,8 +8,7 @@ use crate::text::shorten;
 use crate::tool::schema::Types;
 use crate::tool::{Tool, convert};
 
-pub(super) const VERSION: &HeaderName = &VERSION_NAME;
-static VERSION_NAME: HeaderName = HeaderName::from_static("mcp-protocol-version");
+pub(super) static VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
 static METHOD: HeaderName = HeaderName::from_static("mcp-method");
 static NAME: HeaderName = HeaderName::from_static("mcp-name");
 

@@ -60,7 +60,7 @@ impl Session {
         let mut session =
             Self { revision: Revision::V2025_03_26, client: Capabilities::default(), number: 0, own: None };
         let stated =
-            http.get(super::headers::VERSION).and_then(|version| Revision::named(version.to_str().ok()?, true).ok());
+            http.get(&super::headers::VERSION).and_then(|version| Revision::named(version.to_str().ok()?, true).ok());
         session.revision = stated.unwrap_or(session.revision);
         if let Some(id) = http.get("mcp-session-id").filter(|_| !session.revision.is_stateless()) {
             let mut parts = id.to_str().ok()?.splitn(3, '.');
@@ -79,7 +79,7 @@ impl Session {
 
     /// For what is no request, and so is not checked as one.
     pub fn check_revision(http: &HeaderMap) -> Result<(), RpcError> {
-        http.get(super::headers::VERSION)
+        http.get(&super::headers::VERSION)
             .map_or(Ok(()), |version| Revision::named(version.to_str().unwrap_or_default(), true).map(drop))
     }
 
