@@ -12,14 +12,14 @@ from dataclasses import astuple
 from fnmatch import fnmatch
 from pathlib import Path
 
-from . import builds, chart, commands, peers, upstream
+from . import builds, chart, commands, library, peers, upstream
 from .load import Figures, measure
 from .report import Results, medians, print_load
 from .scenarios import TABLE, WIDE, Scenario
 from .system import BENCHES, RELEASE, ROOT, Failure, build, note, require
 
 GROUPS = {"table": TABLE, "wide": WIDE}
-PARTS = ["commands", "crates", "builds"]
+PARTS = ["library", "commands", "crates", "builds"]
 NAMES = [*GROUPS, *PARTS, *(scenario.name for scenario in TABLE + WIDE)]
 
 
@@ -93,6 +93,10 @@ def run(options: argparse.Namespace) -> None:
     }
     if groups:
         run_load(groups, options)
+    if is_chosen("library"):
+        if not options.no_build:
+            peers.prepare("ours")
+        library.run(options.seconds, options.runs)
     if is_chosen("crates"):
         builds.count_crates()
     if is_chosen("builds"):

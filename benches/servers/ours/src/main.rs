@@ -1,5 +1,6 @@
 //! The benchmark's tools on mcp-runtime, with its default settings.
 
+mod library;
 #[path = "../../shapes.rs"]
 mod shapes;
 
@@ -66,5 +67,10 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         .tools(tools![add, count, weigh, find_orders])
         .tools(shapes::copies()?.into_iter().flat_map(copy))
         .forward(upstream, tools![fetch, order, upload]);
-    Ok(server.run().await?)
+    match &env::args().skip(1).collect::<Vec<_>>()[..] {
+        [command, words @ ..] if command == "library" => {
+            library::time(server.limits(|limits| limits.result_budget = None).start()?.client(), words).await
+        }
+        _ => Ok(server.run().await?),
+    }
 }
