@@ -7,7 +7,9 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit || text.chars().nth(limit).is_none() {
         return Cow::Borrowed(text);
     }
-    let end = text.char_indices().nth(limit.saturating_sub(1)).map_or(0, |(at, _)| at);
+    // Unlike `char_indices`, this skips many characters at a time.
+    let mut rest = text.chars();
+    let end = limit.checked_sub(2).and_then(|last| rest.nth(last)).map_or(0, |_| text.len() - rest.as_str().len());
     Cow::Owned(format!("{}…", text[..end].trim_end()))
 }
 
@@ -92,5 +94,14 @@ pub fn essence(media_type: &str) -> Cow<'_, str> {
         essence.to_ascii_lowercase().into()
     } else {
         essence.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_shortened_text_has_as_many_characters_as_its_limit() {
+        let shortened = [1, 2, 3, 4, 5].map(|limit| super::shorten("añ日本", limit).into_owned());
+        assert_eq!(shortened, ["…", "a…", "añ…", "añ日本", "añ日本"]);
     }
 }

@@ -26,7 +26,7 @@ pub(crate) struct Entry {
     // These wait for their first use: most of a large API's tools are never called.
     checker: OnceLock<Result<Checker, ToolError>>,
     output_checker: OnceLock<Option<Checker>>,
-    definition: OnceLock<String>,
+    definition: OnceLock<Box<str>>,
 }
 
 impl Entry {
@@ -90,7 +90,7 @@ impl Entry {
     }
 
     pub fn definition(&self) -> &str {
-        self.definition.get_or_init(|| self.tool.definition())
+        self.definition.get_or_init(|| self.tool.definition().into())
     }
 }
 

@@ -44,6 +44,8 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn new(mut tool: Tool, upstream: &Upstream) -> Result<Self, Error> {
+        // Only the registered tool is shown, and descriptions are most of a large API.
+        tool.arguments.iter_mut().for_each(|argument| argument.description = None);
         let mut masks = upstream.config.masks.clone();
         let of_secret_name = tool
             .arguments

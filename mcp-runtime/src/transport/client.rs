@@ -96,7 +96,8 @@ impl Client {
             }
         };
         let (reply, ()) = tokio::join!(reply, collecting);
-        let reply = Raw::trusted(&reply.ok_or("The request got no answer.")?.text).to_json();
+        let mut reply = Raw::trusted(&reply.ok_or("The request got no answer.")?.text).to_json();
+        let result = reply.pointer_mut("/result").map(std::mem::take).unwrap_or_default();
         match reply.get("error") {
             Some(error) => {
                 let kind = ErrorKind::Protocol {
@@ -105,7 +106,7 @@ impl Client {
                 };
                 Err(ToolError::of_kind(kind, error["message"].to_plain()))
             }
-            None => Ok(CallResult { json: reply["result"].clone(), notifications }),
+            None => Ok(CallResult { json: result, notifications }),
         }
     }
 }
