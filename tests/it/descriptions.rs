@@ -155,3 +155,11 @@ async fn a_schema_that_leads_to_itself_through_any_keyword_ends() {
         assert!(matches!(ran.status, 0 | 1), "{keyword}: {ran:?}");
     }
 }
+
+#[test]
+fn several_body_parameters_keep_their_descriptions() {
+    let parameters = "{name: title, in: body, type: string, description: The title.}, \
+        {name: count, in: body, type: integer, description: How many.}";
+    let api = Api::parse(&format!("swagger: '2.0'\npaths: {{/x: {{post: {{parameters: [{parameters}]}}}}}}")).unwrap();
+    assert_has(api.tools[0].definition(), &["The title.", "How many."]);
+}

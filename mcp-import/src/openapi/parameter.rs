@@ -60,8 +60,10 @@ pub(super) fn read<'a>(node: &Node<'a>, route: &str, mender: &mut Mender<'a>) ->
     let deprecated = is_set(&source["deprecated"]).then(|| "Deprecated.".to_owned());
     let description: Vec<String> = deprecated.into_iter().chain(text(&source["description"])).collect();
     argument.description = Some(shorten(&description.join(" "), 1024).into_owned()).filter(|text| !text.is_empty());
-    // Swagger's parameter is its own schema, and so would hold its description twice.
-    if let (Json::Object(own), true) = (&mut argument.schema, std::ptr::eq(schema.value, source)) {
+    // Swagger's parameter is its own schema, and so would hold its description twice. Of a body, only the schema may be kept.
+    if let (Json::Object(own), true) =
+        (&mut argument.schema, std::ptr::eq(schema.value, source) && place != Place::Body)
+    {
         own.remove("description");
     }
     argument.required = place == Place::Path || is_set(&source["required"]);
