@@ -4,12 +4,18 @@ use std::borrow::Cow;
 
 /// `text` with at most `limit` characters, ending in `…` if some were left out.
 pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
-    if text.len() <= limit || text.chars().nth(limit).is_none() {
+    if text.len() <= limit {
         return Cow::Borrowed(text);
     }
-    // Unlike `char_indices`, this skips many characters at a time.
-    let mut rest = text.chars();
-    let end = limit.checked_sub(2).and_then(|last| rest.nth(last)).map_or(0, |_| text.len() - rest.as_str().len());
+    // Unlike `char_indices`, `chars` skips many characters at a time.
+    let (kept, mut rest) = (limit.saturating_sub(1), text.chars());
+    if let Some(last) = kept.checked_sub(1) {
+        rest.nth(last);
+    }
+    let end = text.len() - rest.as_str().len();
+    if rest.nth(limit - kept).is_none() {
+        return Cow::Borrowed(text);
+    }
     Cow::Owned(format!("{}…", text[..end].trim_end()))
 }
 
@@ -101,7 +107,7 @@ pub fn essence(media_type: &str) -> Cow<'_, str> {
 mod tests {
     #[test]
     fn a_shortened_text_has_as_many_characters_as_its_limit() {
-        let shortened = [1, 2, 3, 4, 5].map(|limit| super::shorten("añ日本", limit).into_owned());
-        assert_eq!(shortened, ["…", "a…", "añ…", "añ日本", "añ日本"]);
+        let shortened = [0, 1, 2, 3, 4, 5].map(|limit| super::shorten("añ日本", limit).into_owned());
+        assert_eq!(shortened, ["…", "…", "a…", "añ…", "añ日本", "añ日本"]);
     }
 }
