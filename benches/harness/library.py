@@ -16,10 +16,10 @@ def run(seconds: int, runs: int) -> None:
     calls = [("add(a, b)", "add", {"a": 2, "b": 3}, {"result": 5})]
     calls += [(f"forward {each.kilobytes:,} KB", "fetch", {"name": each.name}, each.value()) for each in DOCUMENTS]
     with upstream.serving(set(DOCUMENTS)) as api:
-        variables = [f"{name}={value}" for name, value in peers.environment(TABLE[0], api).items()]
+        environment = peers.environment(TABLE[0], api)
 
         def microseconds(tool: str, arguments: dict, expected: dict) -> float:
-            command = ["env", *variables, RELEASE / "bench-ours", "library", tool, json.dumps(arguments), seconds]
+            command = [*environment, RELEASE / "bench-ours", "library", tool, json.dumps(arguments), seconds]
             time, result = output_of(pinned(CORES[:1], command)).splitlines()
             require(json.loads(result) == expected, f"a wrong result: {result[:500]!r}")
             return float(time)

@@ -52,7 +52,8 @@ def command(peer: str, scenario: Scenario, upstream: Upstream, port: int) -> Com
     return nginx(upstream.folder, "proxy", servers)
 
 
-def environment(scenario: Scenario, upstream: Upstream) -> dict[str, object]:
+def environment(scenario: Scenario, upstream: Upstream) -> Command:
+    """What goes before a server's command."""
     tools = upstream.folder / "tools.tsv"
     tools.write_text("".join(f"{name}\t{text}\n" for name, text in extra_tools(scenario.extra_tools).items()))
     variables = {"BENCH_UPSTREAM": upstream.url(scenario.tls), "BENCH_TOKEN": TOKEN, "BENCH_TOOLS": tools}
@@ -61,13 +62,14 @@ def environment(scenario: Scenario, upstream: Upstream) -> dict[str, object]:
     if scenario.token_groups:
         keys = upstream.folder / "keys.json"
         variables |= {"BENCH_KEYS": keys, "BENCH_ISSUER": upstream.url(), "BENCH_AUDIENCE": AUDIENCE}
-    return variables
+    return ["env", *(f"{name}={value}" for name, value in variables.items())]
 
 
 @contextmanager
 def started(peer: str, scenario: Scenario, upstream: Upstream, port: int) -> Iterator[subprocess.Popen]:
-    variables = [f"{name}={value}" for name, value in environment(scenario, upstream).items()]
-    words = pinned(CORES[: scenario.cores], ["env", *variables, *command(peer, scenario, upstream, port)])
+    words = pinned(
+        CORES[: scenario.cores], [*environment(scenario, upstream), *command(peer, scenario, upstream, port)]
+    )
     log = upstream.folder / "server.log"
     with log.open("wb") as errors:
         with running(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors) as server:
